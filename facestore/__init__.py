@@ -1,0 +1,1 @@
+"""A photo library's images, faces and people in one SQLite file."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Only this package imports numba."""

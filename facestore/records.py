@@ -1,0 +1,88 @@
+"""The plain data that passes between files, the catalog and the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Array: TypeAlias = "NDArray[Any]"
+
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Called with a phase's name, the work done and the work in all (0 when that is unknown)."""
+
+
+def silent(phase: str, done: int, total: int) -> None:
+    """The progress callback that shows nothing."""
+
+
+@dataclass
+class FaceBatch:
+    """Faces on their way into or out of a catalog. Every column has one entry per face."""
+
+    images: Sequence[str | int] | Array  # paths, or the app's integer keys
+    embeddings: Array | None = None  # (n, d) of any float type and length; None when no face has a vector
+    has_vector: Array | None = None  # (n,) bool; None when every row of `embeddings` is a vector
+    keys: Sequence[str | int | None] | Array | None = None  # the app's own face ids
+    boxes: Array | None = None  # (n, 4) left, top, width, height as fractions as displayed; NaN rows for none
+    crop_px: Array | None = None  # (n,) NaN for unknown
+    names: Sequence[str | None] | None = None  # confirmed names; None or empty for none
+    taken: Sequence[str | None] | None = None  # ISO 8601
+    image_sizes: Array | None = None  # (n, 2) width and height in pixels as displayed; NaN for unknown
+    model: str | None = None
+    place: Callable[[int], str] = "row {}".format  # names a row of this batch in an error: "faces.csv line 12"
+
+
+class Calibration(NamedTuple):
+    """Two faces are one person with probability sigmoid(slope * cosine + intercept + size term).
+
+    The size term is `size_weight * log2(smaller crop_px)`. The intercept includes the log prior odds.
+    """
+
+    slope: float
+    intercept: float
+    size_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a library taught about its embedding model."""
+
+    calibration: Calibration
+    trustworthy: bool
+    note: str  # one plain sentence for the user: what the fit rests on, or what would settle it
+    faces: int  # how many faces the library had
+    evidence: dict[str, int] = field(default_factory=dict)  # counts of pairs, by kind
+    parameters: dict[str, Any] = field(default_factory=dict)  # whatever else the engine learnt, fit for JSON
+    pinned: bool = False
+
+
+class Library(NamedTuple):
+    """What the engine knows of a catalog: the faces that have a sound vector and are not ignored, by rising id."""
+
+    vectors: Array  # (n, d) float32, unit length
+    image: Array  # (n,) int64; equal within one photograph
+    crop_px: Array  # (n,) float32; NaN for unknown
+    confirmed: Array  # (n,) int64 person id, or -1
+    rejected: Array  # (m, 2) int64 face row and person id: the user said "not this person"
+    absent: Array  # (m, 2) int64 image and person id: confirmed there on a face that is not in these arrays
+    apart: Array  # (m, 2) int64 face rows that the user called different people
+    together: Array  # (m, 2) int64 face rows that the user called the same person
+    taken: Array  # (n,) float64 Julian day of the photograph; NaN for undated
+    born: dict[int, float]  # person id to the Julian day at which the birth date starts
+    model: str | None = None
+
+
+class Outcome(NamedTuple):
+    """What the engine makes of a `Library`."""
+
+    labels: Array  # (n,) int64 cluster number from 0, largest first; -1 for a face alone
+    person: Array  # (clusters,) int64 person id, or -1 for an unnamed cluster
+    confidence: Array  # (n,) float32
+    runners_up: Array  # (m, 2) int64 face row and the id of another person it may be
+    runner_up_probability: Array  # (m,) float32
+    lookalikes: Array  # (m, 2) int64 numbers of two clusters that may be one person
+    lookalike_probability: Array  # (m,) float32

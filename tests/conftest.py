@@ -1,0 +1,14 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("FACESTORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real labelled faces, which is not part of the project."""
+    if not (DATA / "lfw_edgeface512.npz").exists():
+        pytest.skip("the real face sets are absent; set FACESTORE_DATA to their folder")
+    return DATA
