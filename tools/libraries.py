@@ -1,0 +1,20 @@
+"""Synthetic libraries for the benchmarks. They are for timing only: accuracy is judged on real faces.
+
+The benchmarks' figures come from `make_library.py`, which is kept beside the folder of real face sets and is not part
+of this project. Point FACESTORE_LIBRARIES at another script with a `library(kind, faces, seed, dimension)` function
+to use that instead.
+"""
+
+import os
+import runpy
+from pathlib import Path
+from typing import Any
+
+GENERATOR = Path(os.environ.get("FACESTORE_LIBRARIES", Path(__file__).parents[2] / "shared" / "make_library.py"))
+
+
+def synthetic(kind: str, faces: int, dimension: int = 512, seed: int = 1) -> dict[str, Any]:
+    """The arrays `embeddings`, `image`, `crop_px` and `truth` of a "crowd" or a "family" library."""
+    if not GENERATOR.exists():
+        raise SystemExit(f"{GENERATOR} is missing: set FACESTORE_LIBRARIES to a library generator")
+    return runpy.run_path(str(GENERATOR))["library"](kind, faces, seed, dimension)
