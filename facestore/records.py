@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any  # numpy is slow to import, and queries do without it
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a phase's name, the work done and the work in all (0 when that is unknown)."""
