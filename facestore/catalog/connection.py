@@ -1,0 +1,309 @@
+"""Opening a catalog, and the transactions that everything else runs in.
+
+One object has one connection, and its threads take turns at it, a transaction at a time. Between transactions it
+holds no lock on the file.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
+
+import apsw
+
+from facestore.catalog import failures, guards, locks, migrations
+from facestore.catalog.rows import Parameters, Rows, fetch
+from facestore.errors import CatalogError, InputError
+
+BUSY_TIMEOUT = 10.0
+_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768"
+
+
+class Patience:
+    """A busy handler with one allowance for a whole transaction. SQLite's own starts afresh at every statement."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    def __call__(self, tries: int) -> bool:
+        if self.seconds <= 0:
+            return False
+        start = time.monotonic()
+        time.sleep(min(0.001 * (tries + 1), 0.01))
+        self.seconds -= time.monotonic() - start
+        return True
+
+
+class Database:
+    """An open catalog file. `timeout` is how many seconds a call waits for other programs before it gives up."""
+
+    def __init__(self, path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT) -> None:
+        self.path = Path(path).absolute()
+        self.timeout = timeout
+        self._turn = threading.RLock()
+        self._patience = Patience()
+        self._connection: apsw.Connection | None = None
+        self._depth = 0
+        self._closed = False
+        self._check_path(create)
+        _databases.add(self)
+        try:
+            with self._connected(create) as db:
+                self._prepare(db, create)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.path}{' (closed)' if self._closed else ''}>"
+
+    def close(self) -> None:
+        """Release the file. Closing twice is harmless."""
+        with self._turn:
+            self._closed = True
+            connection, self._connection = self._connection, None
+            if connection is not None:
+                connection.close(force=True)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make the calls in a `with` block all or nothing. Other writers wait until it ends."""
+        with self._writing():
+            yield
+
+    def sql(self, query: str, parameters: Parameters = (), write: bool = False) -> Rows:
+        """Run SQL in one transaction and give its rows. It can only read, unless `write` is true."""
+        guard = guards.this_file if write else guards.read_only
+        with self._writing() if write else self._reading() as db, _guarded(db, guard):
+            try:
+                return fetch(db, query, _plain(parameters))
+            except apsw.AuthError as error:
+                raise InputError(_NOT_EVEN_WRITING if write else _NOT_READING) from error
+            except (TypeError, OverflowError, KeyError, ValueError) as error:
+                raise InputError(f"the query or its parameters cannot be used: {error}") from error
+
+    def _reading(self) -> AbstractContextManager[apsw.Connection]:
+        """The connection, showing one state of the file until the block ends."""
+        return self._transaction(writing=False)
+
+    @contextmanager
+    def _writing(self, derived_only: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
+        """The connection, with everything that the block does kept or nothing. Blocks nest."""
+        with self._transaction(writing=True, timeout=timeout) as db:
+            with _guarded(db, guards.derived_only if derived_only else db.authorizer):
+                yield db
+            if self._depth == 1:
+                self._before_commit(db)
+
+    def _before_commit(self, db: apsw.Connection) -> None:
+        """The last step of every write, for subclasses that keep something derived up to date."""
+
+    @contextmanager
+    def _connected(self, create: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
+        """The connection for this thread alone, with no transaction begun and with errors explained."""
+        with self._turn:
+            if self._closed:
+                raise CatalogError(f"{self.path} has been closed")
+            if self._depth == 0:
+                self._patience.seconds = self.timeout if timeout is None else timeout
+            try:
+                if self._connection is None:
+                    self._connection = connect(self.path, create, self._patience)
+                yield self._connection
+            except (apsw.Error, OSError) as error:
+                if isinstance(error, OSError) and not locks.raised_here(error):
+                    raise
+                raise failures.explain(error, str(self.path), self.timeout) from error
+
+    @contextmanager
+    def _transaction(self, writing: bool, timeout: float | None = None) -> Iterator[apsw.Connection]:
+        with self._connected(timeout=timeout) as db:
+            begin, commit, rollback = _STATEMENTS[writing, self._depth > 0]
+            self._require_unbroken(db)
+            try:
+                db.execute(begin)
+                self._depth += 1
+                try:
+                    yield db
+                    if db is self._connection:  # else it was closed, or this is a forked child
+                        self._require_unbroken(db)
+                finally:
+                    self._depth -= db is self._connection
+                if db is self._connection:
+                    db.execute(commit)
+            except BaseException:
+                if db is self._connection:
+                    self._abandon(db, rollback)
+                raise
+
+    def _abandon(self, db: apsw.Connection, statement: str) -> None:
+        """End a failed block, and leave no lock behind: not even for a query that was left half read."""
+        if db.in_transaction:
+            try:
+                db.execute(statement)
+            except (apsw.Error, OSError):
+                with suppress(apsw.Error, OSError):  # the journal stays, and whoever reads next rolls it back
+                    db.execute("ROLLBACK")
+        if self._depth == 0 and db.txn_state() != apsw.SQLITE_TXN_NONE:
+            self._connection = None
+            db.close(force=True)
+
+    def _require_unbroken(self, db: apsw.Connection) -> None:
+        if self._depth and not db.in_transaction:
+            raise CatalogError(f"an earlier failure undid this whole transaction on {self.path}")
+
+    def _require_no_transaction(self, action: str) -> None:
+        if self._depth:
+            raise InputError(f"{action} cannot run inside a transaction")
+
+    def _check_path(self, create: bool) -> None:
+        if self.path.is_dir():
+            raise CatalogError(f"{self.path} is a folder, not a catalog")
+        if self.path.exists():
+            if not self.path.is_file():
+                raise CatalogError(f"{self.path} is not a regular file")
+        elif not create:
+            raise CatalogError(f"there is no catalog at {self.path}; import or scan creates one")
+        elif not self.path.parent.is_dir():
+            raise CatalogError(f"cannot create {self.path}: there is no folder {self.path.parent}")
+
+    def _prepare(self, db: apsw.Connection, create: bool) -> None:
+        if create and self._is_blank():
+            db.execute(f"PRAGMA page_size = {migrations.declared('page_size')}")
+            with self._transaction(writing=True):
+                if self._is_blank():  # another program may have been quicker
+                    db.execute(migrations.schema()).fetchall()
+        if self._format_version() < migrations.declared("user_version"):
+            self._migrate()
+
+    def _is_blank(self) -> bool:
+        with self._reading() as db:
+            return not (db.pragma("schema_version") or db.pragma("application_id") or db.pragma("user_version")) and (
+                self.path.stat().st_size == 0
+            )
+
+    def _format_version(self) -> int:
+        """The file's format version, once it is known to be a whole catalog that this facestore can read."""
+        newest = migrations.declared("user_version")
+        with self._reading() as db:
+            version: int = db.pragma("user_version")
+            size = self.path.stat().st_size
+            if db.pragma("application_id") != migrations.declared("application_id"):
+                cause = "it is another program's file" if size else "it is empty"
+                raise CatalogError(f"{self.path} is not a facestore catalog: {cause}")
+            if db.pragma("journal_mode") == "wal":
+                raise CatalogError(failures.wal_refusal(str(self.path)))
+            if size < db.pragma("page_count") * db.pragma("page_size"):
+                raise CatalogError(failures.truncation(str(self.path)))
+        if version > newest:
+            raise CatalogError(f"{self.path} has format version {version}, newer than {newest}: upgrade facestore")
+        if any(step not in migrations.MIGRATIONS for step in range(version, newest)):
+            raise CatalogError(f"{self.path} has format version {version}, which facestore never wrote")
+        return version
+
+    def _migrate(self) -> None:
+        version = self._format_version()
+        self._copy_to(self.path.with_name(f"{self.path.name}.version-{version}.backup"))
+        for step in range(version, migrations.declared("user_version")):
+            with self._transaction(writing=True) as db:
+                if db.pragma("user_version") == step:  # another program may have been quicker
+                    db.execute(migrations.MIGRATIONS[step]).fetchall()
+                    db.execute(f"PRAGMA user_version = {step + 1}")
+
+    def _copy_to(self, destination: Path) -> None:
+        """Copy one committed state of the catalog. The destination appears whole or not at all."""
+        raise NotImplementedError
+
+
+_NOT_READING = "that SQL does more than read; to change the catalog, pass write=True (--write)"
+_NOT_EVEN_WRITING = "sql runs in one transaction on this file alone: it cannot ATTACH, BEGIN, COMMIT or set a PRAGMA"
+
+# By (writing, nested): what begins a block, what ends it, and what ends it after an error. A reading block never
+# rolls back, since a write made while a generator was reading is inside it.
+_STATEMENTS = {
+    (True, False): ("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"),
+    (True, True): ("SAVEPOINT nested", "RELEASE nested", "ROLLBACK TO nested; RELEASE nested"),
+    (False, False): ("BEGIN", "COMMIT", "COMMIT"),
+    (False, True): ("", "", ""),
+}
+
+
+def connect(path: Path, create: bool, patience: Patience) -> apsw.Connection:
+    flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
+    db = apsw.Connection(str(path), flags=flags, vfs=locks.VFS_NAME)
+    try:
+        db.set_busy_handler(patience)
+        db.enable_load_extension(True)
+        db.load_extension(_vec0_path())
+        db.enable_load_extension(False)
+        db.execute(_SETTINGS).fetchall()
+    except BaseException:
+        db.close(force=True)
+        raise
+    return db
+
+
+def _vec0_path() -> str:
+    """What `sqlite_vec.loadable_path()` gives, without importing that package, which imports numpy."""
+    package = find_spec("sqlite_vec")
+    if package is None or package.origin is None:
+        raise CatalogError("the sqlite-vec package is missing: install facestore again")
+    return str(Path(package.origin).with_name("vec0"))
+
+
+@contextmanager
+def _guarded(db: apsw.Connection, guard: guards.Guard | None) -> Iterator[None]:
+    outer = db.authorizer
+    if guard is outer:
+        yield
+        return
+    db.authorizer = guard if outer is None or guard is None else guards.both(outer, guard)
+    try:
+        yield
+    finally:
+        db.authorizer = outer
+
+
+def _plain(parameters: Any) -> Parameters:
+    """Parameters with numpy numbers as Python's, which apsw would bind as BLOBs, and vectors as float32 BLOBs."""
+    if isinstance(parameters, str | bytes):
+        raise InputError("parameters must be a list or a dict; put a single value in a list")
+    if isinstance(parameters, Mapping):
+        return {name: _plain_value(value) for name, value in parameters.items()}
+    return [_plain_value(value) for value in parameters]
+
+
+def _plain_value(value: Any) -> Any:
+    if hasattr(value, "dtype"):
+        return value.astype("<f4").tobytes() if value.ndim else value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _reconnect_after_fork() -> None:
+    """Give a child its own connections. It must never close its parent's: that could delete a journal in use."""
+    for database in _databases:
+        if database._connection is not None:
+            import ctypes
+
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(database._connection))
+        database._connection, database._depth, database._turn = None, 0, threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reconnect_after_fork)

@@ -1,0 +1,70 @@
+"""SQLite's errors, said in facestore's words."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+import apsw
+
+from facestore.catalog.locks import read_start
+from facestore.errors import BusyError, CatalogError, ConflictError, FacestoreError, InputError
+
+_MAGIC = b"SQLite format 3\0"
+_WAL_VERSION = 2  # in byte 19 of the header
+
+
+def explain(error: Exception, path: str, timeout: float) -> FacestoreError:
+    """The error to raise in place of one from SQLite, or from the system while SQLite was at work."""
+    match error:
+        case apsw.BusyError():
+            return BusyError(f"{path} is busy: another program has held it for over {timeout:g} s; try again")
+        case apsw.ConstraintError():
+            return ConflictError(f"the catalog refuses that: {error}")
+        case apsw.SQLError() | apsw.BindingsError() | apsw.MismatchError() | apsw.RangeError() | apsw.TooBigError():
+            return InputError(f"SQL error: {error}")
+        case apsw.ReadOnlyError() if error.extendedresult == apsw.SQLITE_READONLY_ROLLBACK:
+            return CatalogError(f"{path} holds an unfinished write: open it once with the right to write, to undo it")
+        case apsw.ReadOnlyError():
+            return CatalogError(f"{path} cannot be changed: the file or its folder is read-only")
+        case apsw.FullError():
+            return CatalogError(f"cannot write {path}: the disk is full")
+        case apsw.CantOpenError() | apsw.CorruptError() | apsw.NotADBError():
+            return CatalogError(_header_fault(path) or _unusable(error, path))
+        case OSError():
+            return CatalogError(f"cannot use {path}: {error.strerror}")
+    return CatalogError(f"cannot use {path}: {error}")
+
+
+def _unusable(error: Exception, path: str) -> str:
+    if not isinstance(error, apsw.CantOpenError):
+        return f"{path} is damaged ({error}): restore a backup"
+    if not os.access(os.path.dirname(path), os.W_OK):
+        return f"{path} cannot be changed: its folder is read-only"
+    return f"cannot open {path} or its journal: {error}"
+
+
+def _header_fault(path: str) -> str | None:
+    try:
+        header, size = read_start(path, 100), os.path.getsize(path)
+    except (OSError, apsw.Error):
+        return None
+    if not header.startswith(_MAGIC):
+        return f"{path} is not a facestore catalog: it is not an SQLite file"
+    if len(header) == 100 and header[19] == _WAL_VERSION:
+        return wal_refusal(path)
+    page_size = int.from_bytes(header[16:18])
+    if size < max(100, int.from_bytes(header[28:32]) * (65536 if page_size == 1 else page_size)):
+        return truncation(path)
+    return None
+
+
+def truncation(path: str) -> str:
+    return f"{path} is truncated: its end is missing; copy it again, or restore a backup"
+
+
+def wal_refusal(path: str) -> str:
+    return (
+        f"{path} is in WAL mode, which facestore cannot share safely. If it is a catalog, close the program that"
+        f' set this mode and run: sqlite3 {shlex.quote(path)} "PRAGMA journal_mode = DELETE"'
+    )

@@ -1,0 +1,77 @@
+"""Query results: tuples that also answer to their columns' names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, ClassVar
+
+import apsw
+
+Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Row(tuple[Any, ...]):
+    """One result row. `row.name`, `row["name"]`, `row[0]` and `dict(row)` all work."""
+
+    __slots__ = ()
+    _positions: ClassVar[dict[str, int]] = {}
+    _columns: ClassVar[tuple[str, ...]] = ()
+
+    def keys(self) -> tuple[str, ...]:
+        return self._columns
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(self._positions[key] if isinstance(key, str) else key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._positions:
+            raise AttributeError(f"the row has no column {name!r}; it has {', '.join(self._columns)}")
+        return self[name]
+
+    def __repr__(self) -> str:
+        return f"Row({', '.join(f'{name}={value!r}' for name, value in zip(self._columns, self, strict=True))})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return make_row, (self._columns, tuple(self))
+
+
+class Rows(list[Row]):
+    """A list of rows that knows its columns even when it is empty."""
+
+    def __init__(self, columns: Iterable[str] = (), values: Iterable[Iterable[Any]] = ()) -> None:
+        self.columns = tuple(columns)
+        super().__init__(map(_row_type(self.columns), values))
+
+
+def make_row(columns: Iterable[str], values: Iterable[Any]) -> Row:
+    return _row_type(tuple(columns))(values)
+
+
+@lru_cache(maxsize=256)
+def _row_type(columns: tuple[str, ...]) -> type[Row]:
+    positions = {name: columns.index(name) for name in columns}
+    shadowed = {name: property(itemgetter(positions[name])) for name in ("count", "index") if name in positions}
+    return type("Row", (Row,), {"__slots__": (), "_columns": columns, "_positions": positions, **shadowed})
+
+
+def fetch(db: apsw.Connection, query: str, parameters: Parameters = ()) -> Rows:
+    """Run SQL and give the rows of its last statement that has columns."""
+    columns: list[str] = []
+    values: list[Any] = []
+
+    def starting(cursor: apsw.Cursor, statement: str, bindings: Any) -> bool:
+        if description := cursor.get_description():
+            columns[:] = [column[0] for column in description]
+            values.clear()
+        return True
+
+    cursor = db.cursor()
+    cursor.exec_trace = starting
+    try:
+        for row in cursor.execute(query, parameters):
+            values.append(row)
+    finally:
+        cursor.close(force=True)
+    return Rows(columns, values)
