@@ -1,0 +1,162 @@
+"""Constrained average link over a whole library, exactly, without holding its pairs.
+
+1. Group a sample, and put each face in the block of the large sample group that it resembles, if any.
+2. Scan the pairs between blocks for edges, and unite the blocks that they tie closely.
+3. Within each block, make every merge that no edge could forestall.
+4. What is left can merge only within a connected component of the links that may still reach the threshold: those
+   between the waiting groups of one block, and those that the edges allow. Finish each component.
+
+Steps 1 and 2 only guess; steps 3 and 4 give the definition's answer for any guess.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facestore.engine.blocks import Edges, components, members, pack, strong_links, unite_best
+from facestore.engine.link import BATCH, Merges, link
+from facestore.engine.pairs import Faces, cosine_at, logit
+from facestore.engine.scan import scan
+from facestore.engine.tiles import Instruction
+from facestore.engine.workers import Workers, spans
+from facestore.records import Array, Calibration
+
+FLOOR_GAP = 0.3  # in log odds below the threshold. Wider finds more edges; narrower leaves more links to compute
+SAMPLE_STEP = 32
+SEED_FACES = 4  # a sample group of this many founds a block
+LARGE_BLOCK = 3000  # from here on all threads share one block
+
+
+class Budget(NamedTuple):
+    """What the engine may spend. None of it changes the result."""
+
+    memory: int | None = None  # bytes for edges, and later for rows; by default 256 MB, or 1 KB a face if that is more
+    unscanned: int = 2500  # up to this many faces are one block
+    smallest_block: int = BATCH // 2
+    instruction: Instruction | None = None  # by default the fastest
+
+
+class Tree(NamedTuple):
+    """Every merge down to some probability."""
+
+    faces: Faces
+    merges: Merges
+    block: Array  # (n,) int64; a pair above the floor shares a block or is an edge
+    edges: Edges
+
+    def cut(self, min_probability: float = 0.0) -> Array:
+        """The (n,) int64 groups had the merging stopped there, numbered from the largest."""
+        made = self.merges.probability >= math.ceil(min_probability * self.faces.one)
+        return by_size(components(self.faces.total, self.merges.first[made], self.merges.second[made]))
+
+
+def by_size(labels: Array) -> Array:
+    """The same groups numbered from 0, largest first and then by lowest face."""
+    _, first, inverse, size = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    return np.argsort(np.lexsort((first, -size)))[inverse]
+
+
+def group(
+    vectors: Array,
+    image: Array,
+    calibration: Calibration,
+    min_probability: float,
+    crop_px: Array | None,
+    confirmed: Array | None,
+    workers: Workers,
+) -> Array:
+    """The (n,) int64 group of each of the (n, d) float32 unit vectors, numbered from the largest."""
+    return grow(Faces.of(vectors, image, calibration, crop_px, confirmed), min_probability, workers).cut()
+
+
+def grow(
+    faces: Faces, min_probability: float, workers: Workers, floor: float = 1.0, budget: Budget | None = None
+) -> Tree:
+    """Merge down to `min_probability`. The tree knows of every pair above `floor` too."""
+    budget = budget or Budget()
+    memory = budget.memory or max(256 << 20, faces.total << 10)
+    floor = min(floor, 1 / (1 + math.exp(FLOOR_GAP - logit(min_probability))))
+    threshold = math.ceil(min_probability * faces.one)
+    limits = (min(int(floor * faces.one), threshold - 1), threshold)
+    block, edges = np.zeros(faces.total, np.int64), Edges.joined([])
+    if faces.total > budget.unscanned:
+        seeds = _seed_blocks(faces, min_probability, workers, budget)
+        block, edges = scan(faces, seeds, limits[0], memory, workers, budget.instruction)
+        block, edges = unite_best(edges, block, limits[1] - limits[0])
+        block = pack(block, budget.smallest_block)
+        edges = edges.between(block)
+
+    link_all = partial(_link_blocks, faces, limits=limits, memory=memory, workers=workers)
+    alone = np.arange(faces.total)
+    early, waiting = link_all(members(block, alone), alone, edges.strongest(faces.total))
+
+    lowest = components(faces.total, early.first, early.second)
+    first, second, _ = strong_links(edges, lowest, limits[1] - limits[0])
+    neighbours = block[waiting[1:]] == block[waiting[:-1]]
+    first, second = np.r_[first, waiting[1:][neighbours]], np.r_[second, waiting[:-1][neighbours]]
+    unsettled = np.flatnonzero(np.isin(lowest, np.r_[first, second]))
+    component = components(faces.total, first, second)[lowest]
+    late, _ = link_all(members(component, unsettled), lowest, np.zeros(faces.total, np.int64))
+    return Tree(faces, _joined([early, late]), block, edges)
+
+
+def _seed_blocks(faces: Faces, min_probability: float, workers: Workers, budget: Budget) -> Array:
+    """A block for each person with many faces, whose pairs would flood the scan, and one for every other face."""
+    sample = np.random.default_rng(0).permutation(faces.total)[: faces.total // SAMPLE_STEP]
+    vectors = faces.vectors[sample]
+    free = Faces.of(vectors, sample, faces.calibration, np.exp2(faces.log_size[sample]), None)
+    labels = grow(free, min_probability, workers, budget=budget).cut()
+    seeds = [rows for rows in members(labels, np.arange(len(sample))) if len(rows) >= SEED_FACES]
+    block = np.arange(faces.total)
+    if not seeds:
+        return block
+    means = np.array([vectors[rows].mean(0) for rows in seeds])
+    needed = cosine_at(faces.calibration, min_probability, float(np.median(faces.log_size)))
+
+    def assign(span: slice) -> None:
+        cosines = faces.vectors[span] @ means.T
+        block[span] = np.where(cosines.max(1) >= needed, faces.total + cosines.argmax(1), block[span])
+
+    workers.map("Preparing", assign, spans(faces.total, 2048))
+    return block
+
+
+def _link_blocks(
+    faces: Faces,
+    blocks: list[Array],
+    group: Array,
+    outside: Array,
+    limits: tuple[int, int],
+    memory: int,
+    workers: Workers,
+) -> tuple[Merges, Array]:
+    """Link each block; the waiting groups come block by block."""
+
+    def on_one_thread(inside: Array) -> tuple[Merges, Array]:
+        return link(faces, inside, group, outside, limits, memory // workers.threads, _in_turn)
+
+    def on_all_threads(function: Callable[[Any], None], jobs: list[Any]) -> None:
+        workers.progress("Linking large groups", 0, 0)
+        workers.map(None, function, jobs)
+
+    large = [inside for inside in blocks if len(inside) >= LARGE_BLOCK]
+    results = [link(faces, inside, group, outside, limits, memory, on_all_threads) for inside in large]
+    small = sorted((inside for inside in blocks if len(inside) < LARGE_BLOCK), key=len, reverse=True)
+    results += workers.map("Linking groups", on_one_thread, small)
+    waiting = np.concatenate([np.empty(0, np.int64)] + [waiting for _, waiting in results])
+    return _joined([merges for merges, _ in results]), waiting
+
+
+def _in_turn(function: Callable[[Any], None], jobs: list[Any]) -> None:
+    for job in jobs:
+        function(job)
+
+
+def _joined(parts: list[Merges]) -> Merges:
+    nothing = Merges(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+    return Merges(*(np.concatenate(column) for column in zip(nothing, *parts, strict=True)))
