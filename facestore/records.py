@@ -32,6 +32,7 @@ class FaceBatch:
     boxes: Array | None = None  # (n, 4) left, top, width, height as fractions as displayed; NaN rows for none
     crop_px: Array | None = None  # (n,) NaN for unknown
     names: Sequence[str | None] | None = None  # confirmed names; None or empty for none
+    person_keys: Sequence[str | int | None] | None = None  # tells apart people who share a name
     taken: Sequence[str | None] | None = None  # ISO 8601
     image_sizes: Array | None = None  # (n, 2) width and height in pixels as displayed; NaN for unknown
     model: str | None = None
