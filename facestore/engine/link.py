@@ -2,8 +2,9 @@
 
 The linkage is reducible, so two groups that are each other's best link merge in the definition too, whatever else
 happens first. A chain of best links finds such pairs. It needs only the chain's own rows of summed probabilities, so
-rows are computed on demand, a batch at a time, and kept while memory allows. A new row takes its entries for the other
-kept rows from them, so with enough memory each pair of faces is computed once.
+rows are computed on demand and kept while memory allows. A new row takes its entries for the kept rows from them, so
+with enough memory each pair of faces is computed once. When the main chain misses a row, side chains start from the
+other kept rows, and the rows that they all miss are computed as one batch.
 
 Faces outside the block are known only by an upper bound on each group's link to them. A group whose best link does not
 beat its bound is left waiting, and so is a group whose best link is to a waiting one.
@@ -24,6 +25,7 @@ from facestore.records import Array
 
 FORBIDDEN = -(1 << 62)  # a sum that stays negative whatever is added to it
 OPEN, WAITING, GONE = 0, 1, 2  # a group is gone once it has merged into another or has no link left here
+CHAIN, MISSED, MERGED = 0, 1, 2
 BATCH = 96  # faces whose rows are computed together
 COLUMNS = 2048
 
@@ -47,10 +49,12 @@ class _State(NamedTuple):
     slot: Array  # (g,) int64 its row in `sums`, or -1
     holder: Array  # (slots,) int64 the group whose row it is, or -1
     sums: Array  # (slots, g) int64 summed probability of all cross pairs; negative when they must not merge
-    chain: Array  # (g,) int64
+    best: Array  # (g,) int64 its best link when last looked up, or -1
+    chain: Array  # (g,) int64 the main chain, then a side chain
+    missed: Array  # (g,) int64 the groups whose rows the chains need, the main chain's first
     merged: Array  # (g, 2) int64 the two groups of each merge
     height: Array  # (g,) float64
-    counts: Array  # (2,) int64 the chain's length and the number of merges
+    counts: Array  # (3,) int64 how much of `chain`, `missed` and `merged` is in use
 
 
 def link(
@@ -71,42 +75,67 @@ def link(
         slot=np.full(count, -1),
         holder=np.full(slots, -1),
         sums=np.empty((slots, count), np.int64),
+        best=np.full(count, -1),
         chain=np.empty(count, np.int64),
+        missed=np.empty(count, np.int64),
         merged=np.empty((count, 2), np.int64),
         height=np.empty(count),
-        counts=np.zeros(2, np.int64),
+        counts=np.zeros(3, np.int64),
     )
     parent, columns = np.arange(count), np.arange(count)
-    while (wanted := _advance(state, parent, columns, *limits)) >= 0:
+    while _advance(state, parent, columns, *limits):
         columns = columns[state.status[columns] != GONE]
         current = parent[current]
         alive = state.status[current] != GONE
         inside, current = inside[alive], current[alive]
-        _compute_rows(faces, state, _admit(state, columns, wanted), inside, current, spread)
-    merged = state.merged[: state.counts[1]]
+        _compute_rows(faces, state, _admit(state, columns), inside, current, spread)
+    merged = state.merged[: state.counts[MERGED]]
     merges = Merges(lowest[merged[:, 0]], lowest[merged[:, 1]], state.height[: len(merged)])
     return merges, lowest[state.status == WAITING]
 
 
-def _admit(state: _State, columns: Array, wanted: int) -> Array:
-    """Give slots to the wanted group and to those likely to be wanted next: the best links of the one before it."""
-    ends = state.chain[max(state.counts[0] - 2, 0) : state.counts[0]]
-    before = ends[0]
-    others = columns[(state.slot[columns] < 0) & (state.status[columns] == OPEN) & (columns != wanted)]
-    room = min(BATCH, len(state.holder) // 2) if len(state.holder) < len(state.size) else BATCH
-    if len(others) > room and state.slot[before] >= 0:
-        others = others[np.argpartition(-state.sums[state.slot[before], others] / state.size[others], room)[:room]]
-    batch = np.r_[wanted, others[: room - 1]]
-    batch = batch[: max(1, np.searchsorted(np.cumsum(state.size[batch]), BATCH, side="right"))]
-    free = np.flatnonzero(state.holder < 0)[: len(batch)]
-    if len(free) < len(batch):  # drop the rows that are cheapest to compute again
-        cost = np.where(state.holder < 0, 0, state.size[state.holder])
-        cost[np.isin(state.holder, ends)] = state.size.sum()
-        free = np.argsort(cost, kind="stable")[: len(batch)]
-        dropped = state.holder[free]
-        state.slot[dropped[dropped >= 0]] = -1
-        state.holder[free] = -1
-    return np.column_stack([batch, free])
+def _admit(state: _State, columns: Array) -> Array:
+    """The groups whose rows to compute now, with a slot for each: the missed ones, then the likely next."""
+    free = np.flatnonzero(state.holder < 0)
+    missed = state.missed[: state.counts[MISSED]]
+    spare = len(free) - (len(state.holder) // 8 if len(state.holder) < len(state.size) else 0)
+    batch = np.r_[missed, _likely_next(state, columns, missed, min(BATCH, spare) - len(missed))]
+    fitting = np.searchsorted(np.cumsum(state.size[batch]), 2 * BATCH, side="right")
+    batch = batch[: max(1, min(fitting, max(len(free), len(state.holder) // 4)))]
+    if len(free) < len(batch):
+        free = _drop_rows(state, max(len(batch), len(state.holder) // 4))
+    return np.column_stack([batch, free[: len(batch)]])
+
+
+def _likely_next(state: _State, columns: Array, missed: Array, room: int) -> Array:
+    """Up to `room` more groups without a row: those that the largest groups are about to take in."""
+    if room <= 0:
+        return missed[:0]
+    wanted = (state.slot < 0) & (state.status == OPEN)
+    wanted[missed] = False
+    others = columns[wanted[columns]]
+    if len(others) > room and (kept := state.holder[state.holder >= 0]).size:
+        others = others[np.argpartition(-_pull(state, kept, others), room)[:room]]
+    return others[:room]
+
+
+def _pull(state: _State, kept: Array, groups: Array) -> Array:
+    """The best mean of each of `groups` with the few largest of `kept`."""
+    largest = kept[np.argsort(-state.size[kept])[:4]]
+    largest = largest[8 * state.size[largest] >= state.size[largest[0]]]
+    means = state.sums[np.ix_(state.slot[largest], groups)] / state.size[largest, None]
+    return means.max(0) / state.size[groups]
+
+
+def _drop_rows(state: _State, count: int) -> Array:
+    """Free `count` slots, sparing large groups, those needed soon and the main chain's end. Returns them."""
+    kept = state.holder[state.holder >= 0]
+    worth = np.where(state.size[kept] > BATCH // 4, 2.0**40 * state.size[kept], _pull(state, kept, kept))
+    worth[np.isin(kept, state.chain[: state.counts[CHAIN]][-2:])] = np.inf
+    dropped = kept[np.argsort(worth)[: count - (len(state.holder) - len(kept))]]
+    state.holder[state.slot[dropped]] = -1
+    state.slot[dropped] = -1
+    return np.flatnonzero(state.holder < 0)
 
 
 def _compute_rows(faces: Faces, state: _State, batch: Array, inside: Array, current: Array, spread: Spread) -> None:
@@ -174,63 +203,85 @@ def _added(one: int, other: int) -> int:
 
 
 @kernel
-def _advance(state: _State, parent: Array, columns: Array, floor: int, threshold: int) -> int:
-    """Follow the chain until a row is missing, and return its group, or -1 when no group is open.
+def _release(state: _State, group: int, status: int) -> None:
+    state.holder[state.slot[group]], state.slot[group], state.status[group] = -1, -1, status
 
-    Afterwards `parent` takes each group to the one that it is now part of.
-    """
-    size, excess, status, slot, holder, sums, chain, merged, height, counts = state
-    length, done, wanted, newest = counts[0], counts[1], -1, -1
-    while True:
-        if length == 0:
-            for group in holder:  # a kept row costs nothing to start from
-                if newest < 0 and group >= 0:
-                    newest = group
-            for group in columns:
-                if newest >= 0:
-                    break
-                if status[group] == OPEN:
-                    newest = group
-            if newest < 0:
-                break
-            chain[0], length, newest = newest, 1, -1
-        top = chain[length - 1]
-        if slot[top] < 0:
-            wanted = top
+
+@kernel
+def _merge(state: _State, columns: Array, low: int, high: int) -> None:
+    sums, done = state.sums, state.counts[MERGED]
+    target, source = sums[state.slot[low]], sums[state.slot[high]]
+    state.merged[done, 0], state.merged[done, 1] = low, high
+    state.height[done] = target[high] / (state.size[low] * state.size[high])
+    state.counts[MERGED] += 1
+    for position in range(len(columns)):
+        group = np.uint64(columns[position])
+        target[group] = _added(target[group], source[group])
+    for kept in range(len(state.holder)):
+        if state.holder[kept] >= 0:
+            sums[kept, low] = _added(sums[kept, low], sums[kept, high])
+    state.size[low] += state.size[high]
+    state.excess[low] += state.excess[high]
+    state.best[low] = -1
+    _release(state, high, GONE)
+
+
+@kernel
+def _follow(state: _State, columns: Array, stalled: Array, base: int, length: int, floor: int, threshold: int) -> int:
+    """Follow the chain in `chain[base:length]` until it runs out or stalls, and return where it then ends."""
+    size, chain = state.size, state.chain
+    while length > base:
+        top = lacking = chain[length - 1]
+        if state.slot[top] >= 0:
+            row = state.sums[state.slot[top]]
+            best = lacking = state.best[top] = _best_link(row, size, state.status, columns, top, threshold * size[top])
+            if (
+                best < 0
+                or state.status[best] == WAITING
+                or row[best] <= (floor * size[top] + state.excess[top]) * size[best]
+            ):
+                _release(state, top, GONE if best < 0 else WAITING)
+                length -= 1
+                continue
+            if not stalled[best] and (length - base == 1 or chain[length - 2] != best):
+                chain[length] = best
+                length += 1
+                continue
+            if not stalled[best] and state.slot[best] >= 0:
+                _merge(state, columns, min(top, best), max(top, best))
+                length -= 2
+                if length == base:
+                    chain[length] = min(top, best)
+                    length += 1
+                continue
+        if not stalled[lacking]:
+            state.missed[state.counts[MISSED]] = lacking
+            state.counts[MISSED] += 1
+        for position in range(base, length):
+            stalled[chain[position]] = True
+        break
+    return length
+
+
+@kernel
+def _advance(state: _State, parent: Array, columns: Array, floor: int, threshold: int) -> bool:
+    """Merge all that the kept rows allow, and say whether rows were missed. `parent` follows the merges."""
+    stalled = np.zeros(len(parent), np.bool_)
+    earlier, state.counts[MISSED] = state.counts[MERGED], 0
+    length = _follow(state, columns, stalled, np.int64(0), state.counts[CHAIN], floor, threshold)
+    for position in range(len(state.holder) + len(columns)):
+        side = position < len(state.holder)
+        if length and not side:
             break
-        row = sums[slot[top]]
-        best = _best_link(row, size, status, columns, top, threshold * size[top])
-        leaving = top
-        if best < 0:
-            status[top] = GONE
-        elif status[best] == WAITING or row[best] <= (floor * size[top] + excess[top]) * size[best]:
-            status[top] = WAITING
-        elif length == 1 or chain[length - 2] != best:
-            chain[length] = best
-            length += 1
+        start = state.holder[position] if side else columns[position - len(state.holder)]
+        if start < 0 or stalled[start] or state.status[start] != OPEN:
             continue
-        elif slot[best] < 0:  # its row was dropped meanwhile
-            wanted = best
-            break
-        else:
-            low, leaving = min(top, best), max(top, best)
-            merged[done, 0], merged[done, 1], height[done] = low, leaving, row[best] / (size[top] * size[best])
-            done += 1
-            target, source = sums[slot[low]], sums[slot[leaving]]
-            for position in range(len(columns)):
-                group = np.uint64(columns[position])
-                target[group] = _added(target[group], source[group])
-            for kept in range(len(holder)):
-                if holder[kept] >= 0:
-                    sums[kept, low] = _added(sums[kept, low], sums[kept, leaving])
-            size[low] += size[leaving]
-            excess[low] += excess[leaving]
-            status[leaving], parent[leaving] = GONE, low
-            length -= 1
-            newest = low if length == 1 else -1
-        holder[slot[leaving]], slot[leaving] = -1, -1
-        length -= 1
-    for merge in range(done - 1, counts[1] - 1, -1):
-        parent[merged[merge, 1]] = parent[merged[merge, 0]]
-    counts[0], counts[1] = length, done
-    return wanted
+        if state.best[start] >= 0 and stalled[state.best[start]]:
+            continue
+        state.chain[length] = start
+        end = _follow(state, columns, stalled, length, length + 1, floor, threshold)
+        length = length or end
+    for merge in range(state.counts[MERGED] - 1, earlier - 1, -1):
+        parent[state.merged[merge, 1]] = parent[state.merged[merge, 0]]
+    state.counts[CHAIN] = length
+    return length > 0
