@@ -7,7 +7,6 @@ match gives the other side. Probability 0.8 is put half way between the two, whe
 
 from __future__ import annotations
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +22,8 @@ QUERIES = 384
 LEVELS = np.arange(1.5, 40, 0.05)  # the z scores at which matches are counted
 ODDS_PER_Z = 1.5
 FIRST_PASS = 0.8
-MATCHED_SHARE = 0.2  # when fewer faces than this have a match, they may be chance lookalikes
+CHANCE = 0.1  # a match is clear if only this share of faces would find such a stranger
+MATCHED_SHARE = 0.15  # when fewer faces than this have a match, they may be chance lookalikes
 UNRELATED_COSINE = 0.2  # no model that tells people apart puts one person's faces this far apart on average
 REFIT_GROWTH = 1.2
 SMALL_LIBRARY = 2000  # so cheap to fit that any change is worth it
@@ -147,19 +147,22 @@ def _matches(counts: Array, faces: int) -> Matches:
     def beyond(z: float) -> Array:
         return above[:, min(int(np.searchsorted(LEVELS, z)), len(LEVELS) - 1)]
 
+    clear = _passed_by(CHANCE / faces)
+    share = max(float(np.mean(beyond(clear) > 0)) - CHANCE, 0.0)
     reach = _passed_by(1 / faces)
     for _ in range(8):
-        reach = _passed_by(max(float(np.median(beyond(reach + 1))), 1) / faces)
-    matched = beyond(reach + 1) > 0
-    if not matched.any():
-        return Matches(reach, reach + 3, 0.0, 0)
-    middle = (above[matched] * 2 > beyond(reach + 1)[matched, None]).sum(1) - 1
-    return Matches(reach, float(np.median(LEVELS[middle])), float(matched.mean()), int(beyond(reach + 1).sum()))
+        typical = float(np.expm1(np.log1p(beyond(reach + 0.5)).mean()))
+        reach = _passed_by(max(typical, 0.02) / faces)
+    found = beyond(reach + 0.5)
+    if not found.any():
+        return Matches(reach, reach + 2, 0.0, 0)
+    middle = (2 * above[found > 0] > found[found > 0, None]).sum(1) - 1
+    return Matches(reach, float(np.median(LEVELS[middle])), share, int(found.sum()))
 
 
 def _passed_by(share: float) -> float:
-    """The z score that this share of strangers passes."""
-    return max(-NormalDist().inv_cdf(min(share, 0.5)), 2.0)
+    """The z score that this share of strangers passes. Real tails are long: one unit leaves a tenth of them."""
+    return max(0.5 - float(np.log10(share)), 2.0)
 
 
 def _size_effect(library: Library, order: Array, scale: Scale) -> float:
@@ -169,9 +172,9 @@ def _size_effect(library: Library, order: Array, scale: Scale) -> float:
         return 0.0
     bands = np.array_split(known[np.argsort(library.crop_px[known], kind="stable")], min(len(known) // 40, 20))
     size = np.array([np.log2(library.crop_px[band]).mean() for band in bands])
-    level = np.array([scale.z(np.median(library.vectors[band] @ library.vectors[band].T)) for band in bands])
+    level = np.array([scale.z(np.quantile(library.vectors[band] @ library.vectors[band].T, 0.2)) for band in bands])
     size -= size.mean()
-    return float(np.clip(-(size @ level) / (size @ size + 1), 0, 2))
+    return float(np.clip(-(size @ level) / (size @ size + 1), 0, 1))
 
 
 def _fit(
@@ -182,7 +185,7 @@ def _fit(
     cosine = min(scale.cosine(threshold), 0.999)
     slope = ODDS_PER_Z / (scale.spread * (1 - cosine**2))
     size_weight = ODDS_PER_Z * size_effect
-    typical_size = float(np.median(log_sizes(library.crop_px))) if size_weight else 0.0
+    typical_size = float(np.quantile(log_sizes(library.crop_px), 0.75)) if size_weight else 0.0
     calibration = Calibration(slope, logit(FIRST_PASS) - slope * cosine - size_weight * typical_size, size_weight)
     learnt = {**scale._asdict(), "reach": profile.reach, "same": profile.same, "settled": profile.settled}
     return Fit(calibration, trustworthy, note, len(library.vectors), evidence, learnt)

@@ -48,6 +48,7 @@ class Cut(NamedTuple):
     pairs: int  # between its groups
     outside: int  # faces that are not in its largest group
     joined: float  # the share of faces that have company
+    gap: float  # from its last merge to the next, in spreads
 
 
 def fingerprints(vectors: Array) -> Array:
@@ -73,7 +74,7 @@ def find_strangers(cosines: Array, different: Array) -> Cut:
     ]
     chosen = (sound or levels[-1:])[0]
     for cut in sound:
-        if cut.pairs > 1.1 * chosen.pairs and cut.joined >= 0.8:
+        if cut.pairs > 1.1 * chosen.pairs and cut.joined >= 0.8 and cut.gap > 1:
             chosen = cut
     return chosen
 
@@ -87,11 +88,12 @@ def _cuts(cosines: Array) -> list[Cut]:
     mean = np.cumsum(left * right * height) / pairs
     spread = np.sqrt(np.maximum(np.cumsum(square) / pairs - mean**2, SMALLEST_SPREAD**2))
     clear = np.r_[height[1:], np.inf] > mean + CLEAR * spread
+    gap = np.r_[np.diff(height), 0] / spread
     spread *= np.sqrt(1 + 1 / np.arange(1, count))  # a few people do not show how much people differ
     largest = np.r_[np.maximum.accumulate((left + right)[::-1])[::-1][1:], 1]
     joined = 1 - np.cumsum((left == 1).astype(int) + (right == 1)) / count
     return [
-        Cut(Scale(float(mean[at]), float(spread[at])), int(pairs[at]), count - int(largest[at]), float(joined[at]))
+        Cut(Scale(float(mean[at]), float(spread[at])), int(pairs[at]), int(count - largest[at]), joined[at], gap[at])
         for at in np.flatnonzero(clear)
     ]
 
