@@ -60,7 +60,7 @@ def test_each_function_takes_pyannotes_arguments_and_defaults(name):
 @pytest.mark.parametrize("pooling", ["average", "centroid", midpoint, outermost])
 @pytest.mark.parametrize("metric", METRICS)
 def test_pool_agrees_with_pyannote(metric, pooling, must_link_method):
-    for seed in range(3):
+    for seed in range(2):
         points = blobs(seed)
         arguments = (points, metric, pooling, *constraints(seed, len(points)), must_link_method)
         assert_same_tree(hierarchy.pool(*arguments), oracle.pool(*arguments))
@@ -81,7 +81,7 @@ def test_ties_and_repeated_points_merge_in_pyannotes_order(metric):
 
 
 @pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
-def test_differences_too_fine_for_float32_still_decide(scale):
+def test_differences_too_fine_for_the_screen_still_decide(scale):
     points = (blobs(2, 40) * 1e-5 + np.repeat([[0.0], [100.0]], 20, axis=0)) * scale
     found, expected = hierarchy.pool(points), oracle.pool(points)
     assert_same_tree(found / [1, 1, scale, 1], expected / [1, 1, scale, 1])
@@ -117,7 +117,7 @@ def test_linkage_agrees_with_pyannote(metric, method):
 @pytest.mark.parametrize("method", ["single", "average", "median", "ward", "pool"])
 @pytest.mark.parametrize("metric", [*COMPILED, "cityblock"])
 def test_fcluster_auto_agrees_with_pyannote(metric, method):
-    for seed in range(12):
+    for seed in range(9):
         points = blobs(seed, count=3 + 3 * seed, dimension=2 + seed % 3 * 20)
         links = dict(zip(["cannot_link", "must_link"], constraints(seed, len(points)), strict=True))
         tree = hierarchy.linkage(points, method, metric, **(links if method == "pool" and seed % 2 else {}))

@@ -51,7 +51,7 @@ def dendrogram(face_ids: Sequence[int], tree: Array, groups: Sequence[Sequence[i
 
 
 def draw_branches(axes: Axes, tree: Array, leaves: Array, leaf_colours: list[str]) -> None:
-    """Each branch is a stem and an arm, as thick as it is large, in its group's colour if it lies in one group."""
+    """Each branch is a stem and an arm, as thick as it is large, in the colour of the group that dominates it."""
     heights = maxdists(tree)  # a merge can be closer than one inside it; drawn level with that, no lines cross
     forbidden = np.isinf(heights)
     ceiling = 1.08 * (heights[~forbidden].max(initial=0) or 1)
@@ -61,7 +61,7 @@ def draw_branches(axes: Axes, tree: Array, leaves: Array, leaf_colours: list[str
     for merged, (first, second) in enumerate(tree[:, :2].astype(int).tolist(), len(leaves)):
         across.append((across[first] * sizes[first] + across[second] * sizes[second]) / sizes[merged])
         larger, smaller = sorted((first, second), key=lambda branch: -sizes[branch])
-        stray = colours[smaller] == GREY and sizes[smaller] < sizes[larger]
+        stray = 4 * sizes[smaller] <= sizes[larger]
         colours.append(colours[larger] if stray or colours[smaller] == colours[larger] else GREY)
         for branch in (first, second):
             branches[branch] = [

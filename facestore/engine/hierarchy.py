@@ -107,18 +107,17 @@ def average(tree: Tree) -> Pooling:
 
 def medoid(tree: Tree) -> Pooling:
     """The first member with the least distance to the others. Each pair is measured once, when it comes together."""
-    totals = np.zeros(tree.count)
+    totals, points_of = np.zeros(tree.count), dict(enumerate(np.arange(tree.count, dtype=np.int64)[:, None]))
 
     def pool(first: int, second: int) -> Array:
-        few, many = sorted((np.flatnonzero(tree.owner == cluster) for cluster in (first, second)), key=len)
+        few, many = sorted((points_of.pop(first), points_of.pop(second)), key=len)
         step = max(1, BLOCK // len(many))
         for start in range(0, len(few), step):
             block = tree.space.between(few[start : start + step], many)
             totals[few[start : start + step]] += block.sum(axis=1)
             totals[many] += block.sum(axis=0)
-        members = np.concatenate([few, many])
-        spread = totals[members]
-        return tree.representatives[members[spread == spread.min()].min()]
+        members = points_of[tree.count + len(tree.rows) - 1] = np.sort(np.concatenate([many, few]), kind="stable")
+        return tree.representatives[members[totals[members].argmin()]]
 
     return pool
 

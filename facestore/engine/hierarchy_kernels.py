@@ -9,33 +9,46 @@ import numpy as np
 from facestore.engine.jit import kernel
 from facestore.records import Array
 
-ROUNDING = 2.0**-23  # twice the relative error of one float32 operation
+RADIUS = 16_000  # of the screen: differences fit in int16, and squared distances in int32
 
 
 @numba.njit(fastmath={"reassoc", "contract"})  # the sum may be taken in any order, which lets it use vector lanes
-def squared_gap(points: Array, first: int, second: int) -> float:
-    total = points.dtype.type(0)
+def exact_gap(points: Array, first: int, second: int) -> float:
+    total = 0.0
     for axis in range(points.shape[1]):
-        difference = points[first, axis] - points[second, axis]
-        total += difference * difference
-    return total
+        total += (points[first, axis] - points[second, axis]) ** 2
+    return np.sqrt(total)
+
+
+@kernel
+def rough_squares(screen: Array, cluster: int, others: Array) -> Array:
+    squares, centre = np.empty(len(others), np.int32), screen[cluster]
+    for position in range(len(others)):
+        other, total = np.uint64(others[position]), np.int32(0)
+        for axis in range(len(centre)):
+            difference = np.int16(centre[axis] - screen[other, axis])
+            total = np.int32(total + np.int32(difference) * np.int32(difference))
+        squares[position] = total
+    return squares
 
 
 @kernel
 def nearest_point(points: Array, screen: Array, scale: float, cluster: int, others: Array) -> tuple[float, int]:
     """The Euclidean distance from `cluster` to the nearest of `others` (rising int64), and the first at that distance.
 
-    `screen` is `points` (float64) shifted, multiplied by `scale` to fit in the unit ball, and rounded to float32.
-    Rounding moves a point by under ROUNDING / 2, and the sum of d squares errs by under (d + 2) ROUNDING / 2 of
-    itself. So whatever the screen puts past `limit` is farther than the best so far, and the rest is measured exactly.
+    `screen` is `points` (float64) shifted, multiplied by `scale` to lie within RADIUS, and cut to int16. That moves a
+    point by under 1 on each of d axes, and a distance by under 2 sqrt(d). So whatever the screen puts past `limit` is
+    farther than the best so far, and the rest is measured exactly.
     """
-    margin = 1 + (points.shape[1] + 2) * ROUNDING
+    slack = 2 * np.sqrt(points.shape[1])
     best, partner, limit = np.inf, cluster, np.inf
-    for other in others:
-        if squared_gap(screen, cluster, other) <= limit:
-            gap = np.sqrt(squared_gap(points, cluster, other))
+    squares = rough_squares(screen, cluster, others)
+    for position in range(len(others)):
+        if squares[position] <= limit:
+            other = others[position]
+            gap = exact_gap(points, cluster, other)
             if gap < best:
-                best, partner, limit = gap, other, (gap * scale + 2 * ROUNDING) ** 2 * margin
+                best, partner, limit = gap, other, (gap * scale + slack) ** 2
                 if gap == 0:
                     break
     return best, partner
@@ -47,7 +60,7 @@ def gaps_between(points: Array, rows: Array, columns: Array) -> Array:
     gaps = np.empty((len(rows), len(columns)))
     for column in range(len(columns)):
         for row in range(len(rows)):
-            gaps[row, column] = np.sqrt(squared_gap(points, rows[row], columns[column]))
+            gaps[row, column] = exact_gap(points, rows[row], columns[column])
     return gaps
 
 

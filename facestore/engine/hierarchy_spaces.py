@@ -56,25 +56,23 @@ class EuclideanSpace(Space):
 
     def __init__(self, representatives: Array, count: int, metric: Metric) -> None:
         super().__init__(representatives, count, metric)
-        self.points, self.centre, self.scale = representatives, np.zeros(representatives.shape[1]), 1.0
+        self.points, self.centre, self.scale = representatives, np.zeros(representatives.shape[1]), 1.0 * kernels.RADIUS
         if metric in BY_DIRECTION:
             self.points = np.zeros(representatives.shape)
             self.points[:count] = unit_length(representatives[:count])
         else:
             self.centre = representatives[:count].mean(axis=0)
-            self.scale = 1 / (float(np.linalg.norm(representatives[:count] - self.centre, axis=1).max()) or 1)
-        self.screen = np.zeros(representatives.shape, np.float32)
+            self.scale /= float(np.linalg.norm(representatives[:count] - self.centre, axis=1).max()) or 1
+        self.screen = np.zeros(representatives.shape, np.int16)
         self.screen[:count] = (self.points[:count] - self.centre) * self.scale
 
     def add(self, cluster: int, live: Array) -> None:
-        point = self.representatives[cluster]
         if self.metric in BY_DIRECTION:
-            length = math.sqrt(point @ point)
-            if length == 0:
+            point = self.representatives[cluster]
+            if not (length := math.sqrt(point @ point)):
                 raise undefined(self.metric)
-            self.points[cluster] = self.screen[cluster] = point / length
-        else:
-            self.screen[cluster] = (point - self.centre) * self.scale
+            self.points[cluster] = point / length
+        self.screen[cluster] = (self.points[cluster] - self.centre) * self.scale
 
     def nearest(self, cluster: int, others: Array) -> tuple[float, int]:
         return kernels.nearest_point(self.points, self.screen, self.scale, cluster, others)
