@@ -19,11 +19,17 @@ from typing import Any, Self
 import apsw
 
 from facestore.catalog import failures, guards, locks, migrations
+from facestore.catalog.copying import copy_to_new_file
 from facestore.catalog.rows import Parameters, Rows, fetch
 from facestore.errors import CatalogError, InputError
 
 BUSY_TIMEOUT = 10.0
-_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -32768"
+_SETTINGS = """
+    PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = ON;  -- or deleted vectors and names stay readable in the file
+    PRAGMA temp_store = MEMORY; -- or each statement that fires a trigger journals to a file
+    PRAGMA cache_size = -32768
+"""
 
 
 class Patience:
@@ -105,11 +111,16 @@ class Database:
         with self._transaction(writing=True, timeout=timeout) as db:
             with _guarded(db, guards.derived_only if derived_only else db.authorizer):
                 yield db
-            if self._depth == 1:
+            if self._depth == 1 and not derived_only:
                 self._before_commit(db)
 
     def _before_commit(self, db: apsw.Connection) -> None:
         """The last step of every write, for subclasses that keep something derived up to date."""
+
+    def _catch_up(self) -> None:
+        """Take that step for other programs' writes, if the file can be written at once."""
+        with suppress(CatalogError), self._writing(timeout=0):
+            pass
 
     @contextmanager
     def _connected(self, create: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
@@ -165,8 +176,13 @@ class Database:
         if self._depth and not db.in_transaction:
             raise CatalogError(f"an earlier failure undid this whole transaction on {self.path}")
 
+    def _in_transaction(self) -> bool:
+        """Whether this thread is inside one."""
+        with self._turn:
+            return self._depth > 0
+
     def _require_no_transaction(self, action: str) -> None:
-        if self._depth:
+        if self._in_transaction():
             raise InputError(f"{action} cannot run inside a transaction")
 
     def _check_path(self, create: bool) -> None:
@@ -215,17 +231,14 @@ class Database:
         return version
 
     def _migrate(self) -> None:
-        version = self._format_version()
-        self._copy_to(self.path.with_name(f"{self.path.name}.version-{version}.backup"))
+        with self._reading() as db:
+            version = self._format_version()
+            copy_to_new_file(db, self.path.with_name(f"{self.path.name}.version-{version}.backup"))
         for step in range(version, migrations.declared("user_version")):
             with self._transaction(writing=True) as db:
                 if db.pragma("user_version") == step:  # another program may have been quicker
                     db.execute(migrations.MIGRATIONS[step]).fetchall()
                     db.execute(f"PRAGMA user_version = {step + 1}")
-
-    def _copy_to(self, destination: Path) -> None:
-        """Copy one committed state of the catalog. The destination appears whole or not at all."""
-        raise NotImplementedError
 
 
 _NOT_READING = "that SQL does more than read; to change the catalog, pass write=True (--write)"

@@ -8,7 +8,11 @@ import apsw
 
 Guard = Callable[[int, str | None, str | None, str | None, str | None], int]
 
-DERIVED_TABLES = frozenset({"clusters", "suggestions", "sqlite_sequence"})
+DERIVED_TABLES = frozenset(
+    {"clusters", "suggestions", "runners_up", "lookalikes", "calibration", "regroups"}
+    | {"changes", "stale_vectors", "neighbour_index"}
+)
+_ROUTINE = "routine_"  # views whose triggers are procedures; what they write is asked about in its turn
 INDEX_TABLE = "face_index"
 
 _READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}
@@ -53,7 +57,7 @@ def this_file(action: int, name: str | None, detail: str | None, database: str |
 
 def derived_only(action: int, name: str | None, detail: str | None, database: str | None, trigger: str | None) -> int:
     """Queries, and changes to the rows of tables that can be rebuilt from the user's."""
-    if action in _ROW_WRITES and (name in DERIVED_TABLES or (name or "").startswith(INDEX_TABLE)):
+    if action in _ROW_WRITES and (name in DERIVED_TABLES or (name or "").startswith((INDEX_TABLE, _ROUTINE))):
         return apsw.SQLITE_OK
     return _verdict(action in _TRANSACTIONS or _only_reads(action, name, detail))
 

@@ -1,0 +1,169 @@
+"""The vec0 table of bit codes that narrows a neighbour search to about a thousand faces.
+
+It is derived from `vectors` and may lag behind: triggers list the faces that it has not seen in `stale_vectors`, since
+a client without the extension cannot write to it. Once as many faces have changed as it was built from, it is built
+again, which moves its centre to the library's and frees the slots of deleted faces.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import apsw
+import numpy as np
+
+from facestore.catalog import codes
+from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, unit_length, vector_blocks
+from facestore.catalog.guards import INDEX_TABLE
+from facestore.records import Array
+
+LARGEST_QUERY = 4096  # vec0's limit on k
+_CENTRE_SAMPLE = 2000
+_SAMPLE_HITS = 12
+_STALE = "face_id IN stale_vectors"
+_SHADOW_TABLES = ("info", "chunks", "rowids", "vector_chunks00")
+
+
+class Index(NamedTuple):
+    centre: Array  # (d,) float32
+    faces: int  # how many it was built from
+    changes: int  # how many it has added or removed since
+
+
+def describe(db: apsw.Connection) -> Index | None:
+    """The index, unless there is none for the present dimension."""
+    for centre, faces, changes in db.execute(
+        """SELECT centre, faces, changes FROM neighbour_index JOIN embedding_model USING (dimension)
+           WHERE length(centre) = 4 * dimension AND EXISTS (SELECT 1 FROM sqlite_master WHERE name = ?)""",
+        [INDEX_TABLE],
+    ).fetchall():
+        return Index(np.frombuffer(centre, "<f4"), faces, changes)
+    return None
+
+
+def stale_count(db: apsw.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM stale_vectors").get)
+
+
+def update(db: apsw.Connection) -> None:
+    """Take in the stale vectors."""
+    if not (stale := stale_count(db)):
+        return
+    index = describe(db)
+    if index is None or index.changes + stale >= index.faces:
+        rebuild(db)
+        return
+    known = db.execute(f"SELECT face_id FROM stale_vectors CROSS JOIN {INDEX_TABLE} ON {INDEX_TABLE}.rowid = face_id")
+    db.executemany(f"DELETE FROM {INDEX_TABLE} WHERE rowid = ?", known.fetchall())
+    _insert(db, index.centre, _STALE)
+    db.execute("UPDATE neighbour_index SET changes = changes + ?; DELETE FROM stale_vectors", [stale])
+
+
+def rebuild(db: apsw.Connection) -> None:
+    """Build the index from nothing, so that no trace of a deleted vector stays in it."""
+    drop(db)
+    dimension = embedding_model(db)[1]
+    if not db.execute("SELECT EXISTS (SELECT 1 FROM vectors)").get:
+        return
+    centre = _centre(db, dimension)
+    db.execute(f"CREATE VIRTUAL TABLE {INDEX_TABLE} USING vec0(code bit[{codes.bit_count(dimension)}], chunk_size=256)")
+    faces = _insert(db, centre, "1")
+    db.execute(
+        "INSERT INTO neighbour_index (id, dimension, faces, changes, centre) VALUES (1, ?, ?, 0, ?)",
+        [dimension, faces, centre.tobytes()],
+    )
+
+
+def drop(db: apsw.Connection) -> None:
+    # vec0 cannot drop a table that has lost one of its own, so those are put back first.
+    shadows = [f"{INDEX_TABLE}_{suffix}" for suffix in _SHADOW_TABLES]
+    if (
+        db.table_exists("main", shadows[0])
+        or db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [INDEX_TABLE]).get
+    ):
+        for shadow in shadows:
+            db.execute(f"CREATE TABLE IF NOT EXISTS {shadow} (lost)")
+    for table in (INDEX_TABLE, *shadows):
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+    db.execute("DELETE FROM neighbour_index; DELETE FROM stale_vectors")
+
+
+def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among: Array | None) -> Array:
+    """The ids of the `wanted` faces, or at least three quarters as many, with codes nearest to a unit vector's.
+
+    vec0 spends most of a search on keeping its best k in order. So a sample first says how far away the last of
+    them lies, and the search itself passes over everything beyond that.
+    """
+    (code,) = codes.encode(vector[None], index.centre)
+    stride = max(1, wanted // _SAMPLE_HITS)
+    sample = spread_ids(db, index.faces // stride + 1) if among is None else among[::stride]
+    radius, step = int(_search(db, code, _SAMPLE_HITS * 3 // 2, sample, None)[1].max(initial=0)), 4
+    while len(found := _search(db, code, wanted, among, radius)[0]) < wanted * 3 // 4 and radius < 8 * len(code):
+        radius, step = radius + step, 2 * step
+    return found
+
+
+def count_faults(db: apsw.Connection) -> int:
+    """How many faces the index has wrong, lacks or should not have, leaving aside those known to be stale."""
+    index = describe(db)
+    held = {}
+    if index is not None:
+        held = dict(db.execute(f"SELECT rowid, code FROM {INDEX_TABLE} WHERE rowid NOT IN stale_vectors").fetchall())
+    dimension = embedding_model(db)[1]
+    centre = np.zeros(dimension, np.float32) if index is None else index.centre
+    faults = 0
+    for face_id, code in _coded(db, centre, f"NOT {_STALE}"):
+        found = held.pop(face_id, None)
+        # Another machine may round a vector that lies on a plane to its other side.
+        faults += found != code and (found is None or (int.from_bytes(found) ^ int.from_bytes(code)).bit_count() > 4)
+    return faults + len(held)
+
+
+def _search(db: apsw.Connection, code: bytes, k: int, among: Array | None, radius: int | None) -> list[Array]:
+    query = f"SELECT rowid AS id, distance FROM {INDEX_TABLE} WHERE code MATCH vec_bit(?) AND k = {k}"
+    if radius is not None:
+        query += f" AND distance <= {radius}"
+    if among is not None:
+        query += f" AND rowid {AMONG}"
+    parameters = [code] if among is None else [code, listed(among)]
+    return columns(db, ["id", "CAST(distance AS INTEGER)"], f"({query})", parameters)
+
+
+def _insert(db: apsw.Connection, centre: Array, condition: str) -> int:
+    rows = list(_coded(db, centre, condition))
+    db.executemany(f"INSERT INTO {INDEX_TABLE} (rowid, code) VALUES (?, vec_bit(?))", rows)
+    return len(rows)
+
+
+def _coded(db: apsw.Connection, centre: Array, condition: str) -> Iterator[tuple[int, bytes]]:
+    for ids, vectors in sound_blocks(db, len(centre), condition):
+        yield from zip(ids.tolist(), codes.encode(vectors, centre), strict=True)
+
+
+def sound_blocks(
+    db: apsw.Connection, dimension: int, condition: str, parameters: list[str] | None = None
+) -> Iterator[tuple[Array, Array]]:
+    """Face ids with their unit vectors, a block at a time, without the unsound ones."""
+    for ids, block in vector_blocks(db, dimension, condition, parameters or []):
+        vectors = np.empty_like(block)
+        sound = unit_length(block, out=vectors)
+        yield (ids, vectors) if sound.all() else (ids[sound], vectors[sound])
+
+
+def _centre(db: apsw.Connection, dimension: int) -> Array:
+    (ids,) = columns(db, ["id"], "faces")
+    sample = listed(ids[:: max(1, len(ids) // _CENTRE_SAMPLE)])
+    for condition, parameters in ((f"face_id {AMONG}", [sample]), ("1", [])):  # the sample may have no vectors
+        total, count = np.zeros(dimension), 0
+        for _, vectors in sound_blocks(db, dimension, condition, parameters):
+            total, count = total + vectors.sum(axis=0), count + len(vectors)
+        if count >= min(len(ids), 200):
+            break
+    return (total / max(count, 1)).astype("<f4")
+
+
+def spread_ids(db: apsw.Connection, count: int) -> Array:
+    """Up to `count` numbers spread evenly over the range of face ids. Some may be no face's."""
+    first, last = db.execute("SELECT (SELECT min(id) FROM faces), (SELECT max(id) FROM faces)").get
+    return np.arange(first or 0, (last or 0) + 1, ((last or 0) - (first or 0)) // count + 1)

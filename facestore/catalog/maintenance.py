@@ -1,0 +1,96 @@
+"""Checking, repairing, copying and shrinking a catalog."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from facestore.catalog import checks, index
+from facestore.catalog.checks import Problem
+from facestore.catalog.connection import Database
+from facestore.catalog.copying import copy_pages, copy_to_new_file
+from facestore.errors import CatalogError, ConflictError, InputError
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    problems: tuple[Problem, ...] = ()  # those that remain
+    repaired: tuple[Problem, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __str__(self) -> str:
+        lines = [*(f"Repaired: {problem}" for problem in self.repaired), *(f"Problem: {p}" for p in self.problems)]
+        if self.ok:
+            lines.append("The catalog is sound.")
+        elif any(problem.kind == "derived" for problem in self.problems):
+            lines.append("check --repair rebuilds derived data, and changes nothing of yours.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class CompactReport:
+    bytes_before: int
+    bytes_after: int
+
+    def __str__(self) -> str:
+        return f"Compacted from {self.bytes_before / 1e6:,.1f} MB to {self.bytes_after / 1e6:,.1f} MB."
+
+
+class Maintenance(Database):
+    def check(self, repair: bool = False) -> CheckReport:
+        """Verify the file, its schema, its rules and the neighbour index. `repair` rebuilds derived data only."""
+        with self._reading() as db:
+            found = checks.find_problems(db)
+        kinds = {problem.kind for problem in found}
+        if not repair or "derived" not in kinds or "file" in kinds:
+            return CheckReport(tuple(found))
+        with self._writing() as db:
+            checks.restore_schema(db)
+            found += [problem for problem in checks.find_problems(db) if problem not in found]
+            with self._writing(derived_only=True):
+                checks.repair_rows(db)
+            index.rebuild(db)
+            remaining = checks.find_problems(db)
+        return CheckReport(tuple(remaining), tuple(problem for problem in found if problem not in remaining))
+
+    def backup(self, destination: str | os.PathLike[str], overwrite: bool = False) -> Path:
+        """Copy one committed state of the catalog while it is in use. `overwrite` replaces a catalog, nothing else."""
+        self._require_no_transaction("backup")
+        target = Path(destination).absolute()
+        if target.is_dir():
+            target /= self.path.name
+        if not target.exists():
+            self._back_up_to_new_file(target)
+        elif target.samefile(self.path):
+            raise InputError(f"{target} is the catalog itself: name another file for the backup")
+        elif not overwrite:
+            raise ConflictError(f"{target} exists: name another file, or pass overwrite=True (--overwrite)")
+        else:
+            with Database(target, timeout=self.timeout) as other, other._connected() as copy, self._reading() as db:
+                db.pragma("schema_version")  # takes the lock, waiting for it as any query does
+                copy_pages(db, copy)
+        return target
+
+    def compact(self) -> CompactReport:
+        """Give freed space back to the disk. It needs room for two more copies of the catalog while it runs."""
+        self._require_no_transaction("compact")
+        before = self.path.stat().st_size
+        with self._writing() as db:
+            index.rebuild(db)
+        with self._connected() as db:
+            db.pragma("temp_store", "FILE")  # or the whole copy is built in memory
+            try:
+                db.execute("VACUUM")
+            finally:
+                db.pragma("temp_store", "MEMORY")
+        return CompactReport(before, self.path.stat().st_size)
+
+    def _back_up_to_new_file(self, target: Path) -> None:
+        if not target.parent.is_dir():
+            raise CatalogError(f"cannot create {target}: there is no folder {target.parent}")
+        with self._reading() as db:
+            copy_to_new_file(db, target)

@@ -1,0 +1,70 @@
+"""Letting what happened while the engine ran win over its outcome.
+
+Before the outcome is written, faces that are gone or have another vector are taken out of it, and so are people who
+no longer have a claim to a cluster. After it is written, the schema's own routines take in each decision again, just
+as if it had been made a moment later.
+"""
+
+from __future__ import annotations
+
+import apsw
+import numpy as np
+
+from facestore.catalog.arrays import AMONG, columns, listed, read_vectors, rows_of
+from facestore.catalog.snapshot import Snapshot, read_birth_days, read_changes, read_confirmed
+from facestore.records import Array, Outcome
+
+
+def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Outcome, Array, Array]:
+    """The outcome as far as it still holds, each face's confirmed person now, and which faces are still there."""
+    present = _still_present(db, snapshot)
+    confirmed = np.where(present, read_confirmed(db, snapshot.face_ids), -1)
+    (people,) = columns(db, ["id"], "people")
+    labels = np.where(present, outcome.labels, -1)
+    claimed_before = _claimed(outcome.labels, outcome.person, snapshot.library.confirmed)
+    lapsed = claimed_before & ~_claimed(labels, outcome.person, confirmed)
+    kept = present[outcome.runners_up[:, 0]] & np.isin(outcome.runners_up[:, 1], people)
+    amended = outcome._replace(
+        labels=labels,
+        person=np.where(lapsed | ~np.isin(outcome.person, people), -1, outcome.person),
+        runners_up=outcome.runners_up[kept],
+        runner_up_probability=outcome.runner_up_probability[kept],
+    )
+    return amended, confirmed, present
+
+
+def settle(db: apsw.Connection, snapshot: Snapshot) -> None:
+    """Apply the changes since the snapshot to the rows just written."""
+    for person_id, day in read_birth_days(db).items():
+        if snapshot.library.born.get(person_id) != day:
+            db.execute("INSERT INTO routine_assign SELECT id, person_id FROM clusters WHERE person_id = ?", [person_id])
+    # Of two faces that must part, the one settled first leaves. That has to be the one that was detached.
+    db.execute(
+        """INSERT INTO routine_settle
+           SELECT face_id FROM changes WHERE revision > ? AND face_id IS NOT NULL
+             AND (face_id IN (SELECT face_id FROM suggestions) OR face_id IN (SELECT face_id FROM confirmations))
+           GROUP BY face_id
+           ORDER BY face_id NOT IN (SELECT face_id FROM face_pairs WHERE verdict = 'detached'), min(revision)""",
+        [snapshot.revision],
+    )
+
+
+def _still_present(db: apsw.Connection, snapshot: Snapshot) -> Array:
+    """Whether each face still has the vector that the engine saw."""
+    rows = rows_of(snapshot.face_ids, read_changes(db, "face_id", snapshot.revision))
+    rows = rows[rows >= 0]
+    seen = snapshot.library.vectors
+    present = np.ones(len(seen), bool)
+    present[rows] = False
+    for start in range(0, len(rows), 4096):
+        ids = snapshot.face_ids[rows[start : start + 4096]]
+        ids, vectors, _ = read_vectors(db, seen.shape[1], len(ids), f"face_id {AMONG}", [listed(ids)])
+        found = rows_of(snapshot.face_ids, ids)
+        present[found] = np.abs(vectors - seen[found]).max(axis=1) < 1e-6
+    return present
+
+
+def _claimed(labels: Array, person: Array, confirmed: Array) -> Array:
+    """Whether each cluster holds a face confirmed as its person."""
+    anchors = (labels >= 0) & (confirmed >= 0) & (confirmed == np.append(person, -1)[labels])
+    return np.bincount(labels[anchors], minlength=len(person)) > 0
