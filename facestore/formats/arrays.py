@@ -1,7 +1,7 @@
 """numpy's .npz and .npy, read a few thousand rows at a time.
 
-`numpy.load` holds a whole array in memory. Here only the header is parsed by numpy; the rows are plain bytes, so nothing
-is ever unpickled, and an array that no field needs is never opened.
+`numpy.load` holds a whole array in memory. Here only the header is parsed by numpy; the rows are plain bytes, so
+nothing is ever unpickled, and an array that no field needs is never opened.
 """
 
 from __future__ import annotations

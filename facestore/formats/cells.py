@@ -24,9 +24,10 @@ T = TypeVar("T")
 
 # How databases, R and pandas spell an empty number, date or vector. Never applied to text: "NA" is a fine name.
 NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"})
-INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # "007" is text, since a number would lose its zeros
+INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")  # "007" is text, since a number would lose its zeros
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 BRACKETED = re.compile(r"[\[({\s]*([^\[\](){}]*)[\])}\s]*")
+TYPOGRAPHY = str.maketrans(",\N{MINUS SIGN}", ".-", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
 FLAGS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
 
 
@@ -68,7 +69,8 @@ def text(cell: Any) -> str | None:
 def identifier(cell: Any) -> str | int | None:
     """A key or path. Text that spells an integer is that integer, so every format gives the same key."""
     spelt = text(cell)
-    return int(spelt) if spelt and INTEGER.fullmatch(spelt) and -(2**63) <= int(spelt) < 2**63 else spelt
+    match = INTEGER.fullmatch(spelt or "")
+    return int(match[1]) if match and -(2**63) <= int(match[1]) < 2**63 else spelt
 
 
 def flag(cell: Any) -> bool:
@@ -83,7 +85,7 @@ def number(cell: Any) -> float:
     if is_nothing(cell):
         return math.nan
     try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") if isinstance(cell, str) else cell)
+        return float(cell.translate(TYPOGRAPHY) if isinstance(cell, str) else cell)
     except (TypeError, ValueError):
         raise ValueError("is not a number") from None
 

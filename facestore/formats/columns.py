@@ -87,16 +87,26 @@ def find_layout(headings: Sequence[str], source: str) -> Layout:
     for position, heading in enumerate(folded):
         if field := FIELDS.get(heading):
             if field in fields:
-                raise InputError(f"{source}: both {headings[fields[field][0]]!r} and {headings[position]!r} "
-                                 f"give the {field}; drop or rename one")  # fmt: skip
+                both = f"{headings[fields[field][0]]!r} and {headings[position]!r}"
+                raise InputError(f"{source}: both {both} give the {field}; drop or rename one")
             fields[field] = [position]
     for field, parts in SPREAD:
         known = {"box", "corners"} if field in BOX_PARTS else {field}
         if known.isdisjoint(fields) and all(folded.count(part) == 1 for part in parts):
             fields[field] = [folded.index(part) for part in parts]
+    if BOX_PARTS.keys().isdisjoint(fields):
+        refuse_partial_box(folded, headings, source)
     if "embedding" not in fields and (numbered := numbered_vector(folded, Layout(fields, headings), source)):
         fields["embedding"] = numbered
     return Layout(fields, headings)
+
+
+def refuse_partial_box(folded: Sequence[str], headings: Sequence[str], source: str) -> None:
+    for _, parts in SPREAD:
+        found = [repr(headings[folded.index(part)]) for part in parts if part in folded]
+        if len(found) == 3:
+            (missing,) = set(parts).difference(folded)
+            raise InputError(f"{source} has the box columns {', '.join(found)} but no {missing!r}")
 
 
 def numbered_vector(folded: Sequence[str], layout: Layout, source: str) -> list[int]:
@@ -129,5 +139,7 @@ def require_faces(layout: Layout, source: str) -> None:
         lack = "no 'embedding' and no numbered columns such as e0, e1"
     else:
         return
+    if not layout.headings:
+        raise InputError(f"{source} is empty")
     found = ", ".join(repr(heading[:30]) for heading in layout.headings[:10]) + ", ..." * (len(layout.headings) > 10)
-    raise InputError(f"{source} has {lack}; it has {found or 'nothing'}")
+    raise InputError(f"{source} has {lack}; it has {found}")

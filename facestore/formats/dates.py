@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from facestore.formats.cells import exact_text, is_nothing
+from facestore.formats.cells import is_nothing
 
 YEAR_FIRST = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)(?!\d)(.*)")  # includes EXIF's 2024:02:01
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)(.*)")
@@ -15,6 +15,8 @@ MONTH_NAME = re.compile(r"[^\W\d]{3}")
 UNSET = re.compile(r"0000[-:]00[-:]00.*|0001-01-01.*")  # what cameras, MySQL and Go write for no date
 TICKS = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # in a second of Unix time, by the number of digits
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SPREADSHEET_DAYS = re.compile(r"[0-9]{5}([.,][0-9]+)?")
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 NOT_A_DATE = "is not a date; write it as 2024-02-01 or 2024-02-01 14:30:00"
 
 
@@ -34,7 +36,7 @@ def iso_time(cell: Any, day_first: Callable[[], bool | None]) -> str | None:
         return cell.isoformat()
     if is_nothing(cell):
         return None
-    spelt = (exact_text(int(cell) if isinstance(cell, float) and 1e8 < cell < 1e19 else cell) or "").strip()
+    spelt = str(cell).strip()
     if UNSET.fullmatch(spelt):
         return None
     if match := YEAR_LAST.fullmatch(spelt):
@@ -56,8 +58,12 @@ def year_first(match: re.Match[str], day_first: Callable[[], bool | None]) -> st
 
 
 def moment(spelt: str) -> date:
-    if spelt.isdecimal() and len(spelt) in TICKS:
-        return EPOCH + timedelta(seconds=int(spelt) // TICKS[len(spelt)])
+    if SPREADSHEET_DAYS.fullmatch(spelt):
+        when = SPREADSHEET_EPOCH + timedelta(seconds=round(float(spelt.replace(",", ".")) * 86400))
+        return when.date() if spelt.isdecimal() else when
+    whole = spelt.partition(".")[0]
+    if whole.isdecimal() and len(whole) in TICKS:
+        return EPOCH + timedelta(seconds=float(spelt) // TICKS[len(whole)])
     if spelt.isdecimal() and len(spelt) == 14:
         spelt = f"{spelt[:8]}T{spelt[8:]}"
     if match := YEAR_FIRST.fullmatch(spelt):

@@ -16,7 +16,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,6 +41,7 @@ class Header(NamedTuple):
     line: int
     separator: str
     headings: list[str]
+    quoted: bool = False
 
 
 class Lines:
@@ -64,7 +64,7 @@ class Lines:
                 raise InputError(f"{self.path} line {line} {SAVE_AS_UTF8}")
             if len(cells) != width and "".join(cells).strip():
                 hint = f"; put quotes around a cell that holds {self.header.separator!r}" * (len(cells) > width)
-                raise InputError(f"{self.path} line {line} has {len(cells)} cells and the header has {width}{hint}")
+                raise InputError(f"{self.path} line {line} should have {width} cells but has {len(cells)}{hint}")
 
     def records(self, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         with open_text(self.path) as file:
@@ -94,7 +94,7 @@ def find_header(path: Path) -> Header:
             splits = (Header(number, mark, next(csv.reader([line], delimiter=mark), [])) for mark in SEPARATORS)
             for header in sorted(splits, key=lambda header: -len(header.headings)):
                 if sum(map(bool, header.headings)) > 1 and "image" in map(FIELDS.get, map(fold, header.headings)):
-                    return header
+                    return header._replace(quoted=line.startswith('"'))
                 candidates.append(header)
     return next((header for header in candidates if len(header.headings) > 1), Header(1, ",", lines[0].split()[:1]))
 
@@ -107,11 +107,11 @@ def read(path: Path) -> Iterator[Chunk]:
     try:
         for block in blocks(path, header):
             rows = filled_rows(block, layout)
-            if len(rows):
+            if rows:
                 kept = block if len(rows) == len(block) else block.take(rows)
-                yield Chunk(layout, columns_of(kept, layout), partial(lines.place, (first + rows).tolist()))
+                yield Chunk(layout, columns_of(kept, layout), partial(lines.place, [first + row for row in rows]))
             first += len(block)
-            last_cell = block.columns[-1][-1].as_py() if len(block) else last_cell
+            last_cell = (block.columns[-1][-1].as_py() or b"") if len(block) else last_cell
     except pa.ArrowInvalid as error:
         refuse(lines, error)
     if b"\n" in last_cell:  # an unclosed quote in the last column takes in all later rows without complaint
@@ -137,42 +137,58 @@ def blocks(path: Path, header: Header) -> Any:
         pyarrow.csv.ParseOptions(
             delimiter=header.separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.binary()),
+            null_values=["NULL", "\\N", *["NA"] * header.quoted],  # R quotes all text, so its bare NA is no name
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
     )
 
 
-def filled_rows(block: Any, layout: Layout) -> Any:
+def filled_rows(block: Any, layout: Layout) -> list[int]:
     """The rows that are not merely separators, as a spreadsheet leaves them."""
-    rows = np.arange(len(block))
-    blank = rows
-    for position in [*layout.fields["image"], *layout.used]:
-        if len(blank):
-            blank = blank[[not cell.strip() for cell in block.column(position).take(blank).to_pylist()]]
-    return np.setdiff1d(rows, blank)
+    images = block.column(layout.fields["image"][0]).to_pylist()
+    return [
+        row
+        for row, image in enumerate(images)
+        if (image and image.strip()) or any((block.column(used)[row].as_py() or b"").strip() for used in layout.used)
+    ]
 
 
 def columns_of(block: Any, layout: Layout) -> dict[int, Column]:
+    """Vectors are most of a file, so pyarrow converts them. What it cannot convert is left to go cell by cell."""
     columns = {}
-    vector = layout.fields.get("embedding", [])
-    numbered = set(vector) if len(vector) > 1 else set()
-    for position in layout.used:
-        cells = block.column(position).cast(pa.string())
-        columns[position] = floats(cells) if position in numbered else [unguarded(cell) for cell in cells.to_pylist()]
+    if positions := layout.fields.get("embedding"):
+        convert = bracketed if len(positions) == 1 else numbered
+        with suppress(pa.ArrowInvalid):
+            columns = dict(zip(positions, convert([block.column(position) for position in positions]), strict=True))
+    for position in set(layout.used).difference(columns):
+        columns[position] = [unguarded(cell) for cell in block.column(position).cast(pa.string()).to_pylist()]
     return columns
 
 
-def floats(cells: Any) -> Column:
-    """The quick way with a numbered column. What pyarrow cannot convert is left to go cell by cell."""
-    with suppress(pa.ArrowInvalid):
-        return np.asarray(cells.cast(pa.float64()))
-    cells = pc.replace_substring(pc.utf8_trim_whitespace(cells), ",", ".")
-    with suppress(pa.ArrowInvalid):
-        return from_arrow(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
-    return cells.to_pylist()
+def bracketed(columns: list[Any]) -> list[Column]:
+    (cells,) = columns
+    cells = cells.cast(pa.string())
+    if not pc.all(pc.and_(pc.starts_with(cells, "["), pc.ends_with(cells, "]")), skip_nulls=False).as_py():
+        raise pa.ArrowInvalid("not all cells are in square brackets")
+    lists = pc.split_pattern(pc.ascii_trim(cells, "[]"), ", " if ", " in cells[0].as_py() else ",")
+    return [from_arrow(lists.cast(pa.list_(pa.float32())))]
 
 
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+def numbered(columns: list[Any]) -> list[Column]:
+    cells = pa.concat_arrays(columns)
+    try:
+        values = cells.cast(pa.float32())
+    except pa.ArrowInvalid:
+        cells = pc.replace_substring(pc.ascii_trim_whitespace(cells.cast(pa.string())), ",", ".")
+        values = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float32())
+    return list(from_arrow(values).reshape(len(columns), -1))
+
+
+def unguarded(cell: str | None) -> str | None:
+    return cell[1:] if cell and cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def guarded(value: Any) -> str | None:

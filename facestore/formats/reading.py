@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -56,7 +57,7 @@ class FaceFile:
 
     def batches(self) -> Iterator[FaceBatch]:
         try:
-            for chunk in self._read(self.path):
+            for chunk in one_ahead(self._read(self.path)):
                 self.unused.update(dict.fromkeys(chunk.layout.unused))
                 yield self._batch(chunk)
         except OSError as error:
@@ -94,7 +95,7 @@ class FaceFile:
 
     def _image(self, cell: Any) -> str | int:
         image = cells.identifier(cell)
-        if image is None:
+        if image is None or cells.is_nothing(image):
             raise ValueError("is empty; every face needs its photograph's path or key")
         return os.path.normpath(os.path.join(self._folder, str(image))) if is_relative(image) else image
 
@@ -110,6 +111,15 @@ class FaceFile:
         """Read the file a second time, as far as its first date that settles the order of day and month."""
         chunks = self._read(self.path)
         return dates.is_day_first(cell for chunk in chunks for column in columns(chunk, "taken") for cell in column)
+
+
+def one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Read the next chunk on another thread while this one is stored. Unzipping and pyarrow both release the GIL."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while chunk := coming.result():
+            coming = pool.submit(next, chunks, None)
+            yield chunk
 
 
 def columns(chunk: Chunk, field: str) -> list[Column]:

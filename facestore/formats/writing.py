@@ -97,7 +97,7 @@ def columns_of(batch: FaceBatch) -> dict[str, list[Any]]:
 
 def is_fragile(value: Any) -> bool:
     """Whether a reader would tidy this text into something else."""
-    return isinstance(value, str) and cells.identifier(value) != value
+    return isinstance(value, str) and str(cells.identifier(value)) != value
 
 
 def write_faces(batches: Iterable[FaceBatch], path: Path, progress: Progress) -> int:
