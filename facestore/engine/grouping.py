@@ -35,7 +35,7 @@ LARGE_BLOCK = 3000  # from here on all threads share one block
 class Budget(NamedTuple):
     """What the engine may spend. None of it changes the result."""
 
-    memory: int | None = None  # bytes for edges, and later for rows; by default 256 MB, or 1 KB a face if that is more
+    memory: int | None = None  # the most bytes for edges, and later for rows; by default 1 GB, or 2 KB a face if more
     unscanned: int = 2500  # up to this many faces are one block
     smallest_block: int = BATCH // 2
     instruction: Instruction | None = None  # by default the fastest
@@ -79,7 +79,7 @@ def grow(
 ) -> Tree:
     """Merge down to `min_probability`. The tree knows of every pair above `floor` too."""
     budget = budget or Budget()
-    memory = budget.memory or max(256 << 20, faces.total << 10)
+    memory = budget.memory or max(1 << 30, faces.total << 11)
     floor = min(floor, 1 / (1 + math.exp(FLOOR_GAP - logit(min_probability))))
     threshold = math.ceil(min_probability * faces.one)
     limits = (min(int(floor * faces.one), threshold - 1), threshold)
