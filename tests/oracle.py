@@ -49,13 +49,26 @@ def naive_groups(probability, images, min_probability, confirmed=None):
     return sorted(groups, key=lambda group: (-len(group), group[0]))
 
 
+def naive_confidence(probability, labels, confirmed):
+    person = {label: who for label, who in zip(labels, confirmed, strict=True) if who >= 0}
+    identity = np.array([f"person {person[label]}" if label in person else f"group {label}" for label in labels])
+    confidence = np.zeros(len(labels))
+    for face in np.flatnonzero(np.bincount(labels)[labels] > 1):
+        matches = (probability[face] >= 0.5) & (np.arange(len(labels)) != face)
+        rivals = {identity[face], *(f"person {who}" for who in person.values())}
+        best = {who: np.sort(probability[face, matches & (identity == who)])[-10:] for who in rivals}
+        if len(own := best[identity[face]]):
+            confidence[face] = own.mean() * own.sum() / sum(found.sum() for found in best.values())
+    return confidence
+
+
 def groups_of(labels):
     labels = np.asarray(labels)
     return [np.flatnonzero(labels == label).tolist() for label in range(labels.max(initial=-1) + 1)]
 
 
 def population(seed, count=120):
-    """Lookalike people with shared photographs, confirmations, crop sizes, exact copies and pairs near the threshold."""
+    """Lookalike people with shared photographs, confirmations, crop sizes, and exact copies, which tie."""
     rng = np.random.default_rng(seed)
     dimension = int(rng.choice([5, 24, 64, 130]))
     people = unit(unit(rng.normal(size=(12, dimension))) + rng.choice([0, 0.5]) * unit(rng.normal(size=dimension)))

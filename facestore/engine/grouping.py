@@ -29,7 +29,7 @@ from facestore.records import Array, Calibration
 FLOOR_GAP = 0.3  # in log odds below the threshold. Wider finds more edges; narrower leaves more links to compute
 SAMPLE_STEP = 32
 SEED_FACES = 4  # a sample group of this many founds a block
-LARGE_BLOCK = 3000  # from here on all threads share one block
+LARGE_BLOCK = 3000  # a smaller one is not worth sharing between threads
 
 
 class Budget(NamedTuple):
@@ -137,24 +137,26 @@ def _link_blocks(
 ) -> tuple[Merges, Array]:
     """Link each block; the waiting groups come block by block."""
 
-    def on_one_thread(inside: Array) -> tuple[Merges, Array]:
-        return link(faces, inside, group, outside, limits, memory // workers.threads, _in_turn)
+    def in_turn(function: Callable[[Any], None], jobs: list[Any]) -> None:
+        for job in jobs:
+            workers.stop_if_abandoned()
+            function(job)
 
     def on_all_threads(function: Callable[[Any], None], jobs: list[Any]) -> None:
         workers.progress("Linking large groups", 0, 0)
         workers.map(None, function, jobs)
 
-    large = [inside for inside in blocks if len(inside) >= LARGE_BLOCK]
-    results = [link(faces, inside, group, outside, limits, memory, on_all_threads) for inside in large]
-    small = sorted((inside for inside in blocks if len(inside) < LARGE_BLOCK), key=len, reverse=True)
-    results += workers.map("Linking groups", on_one_thread, small)
+    def on_one_thread(inside: Array) -> tuple[Merges, Array]:
+        return link(faces, inside, group, outside, limits, memory // workers.threads, in_turn)
+
+    # A block of m faces takes m * m of work, and about as many bytes of rows. One thread gets its share of each.
+    share = min(sum(len(inside) ** 2 for inside in blocks), memory) // workers.threads
+    blocks = sorted(blocks, key=len, reverse=True)
+    shared = sum(len(inside) >= LARGE_BLOCK and len(inside) ** 2 > 1.1 * share for inside in blocks)
+    results = [link(faces, inside, group, outside, limits, memory, on_all_threads) for inside in blocks[:shared]]
+    results += workers.map("Linking groups", on_one_thread, blocks[shared:])
     waiting = np.concatenate([np.empty(0, np.int64)] + [waiting for _, waiting in results])
     return _joined([merges for merges, _ in results]), waiting
-
-
-def _in_turn(function: Callable[[Any], None], jobs: list[Any]) -> None:
-    for job in jobs:
-        function(job)
 
 
 def _joined(parts: list[Merges]) -> Merges:

@@ -108,29 +108,31 @@ def _admit(state: _State, columns: Array) -> Array:
 
 
 def _likely_next(state: _State, columns: Array, missed: Array, room: int) -> Array:
-    """Up to `room` more groups without a row: those that the largest groups are about to take in."""
+    """Up to `room` more groups without a row: those that the main chain is about to take in."""
     if room <= 0:
         return missed[:0]
     wanted = (state.slot < 0) & (state.status == OPEN)
     wanted[missed] = False
     others = columns[wanted[columns]]
-    if len(others) > room and (kept := state.holder[state.holder >= 0]).size:
-        others = others[np.argpartition(-_pull(state, kept, others), room)[:room]]
+    if len(others) > room:
+        others = others[np.argpartition(-_pull(state, others), room)[:room]]
     return others[:room]
 
 
-def _pull(state: _State, kept: Array, groups: Array) -> Array:
-    """The best mean of each of `groups` with the few largest of `kept`."""
-    largest = kept[np.argsort(-state.size[kept])[:4]]
-    largest = largest[8 * state.size[largest] >= state.size[largest[0]]]
+def _pull(state: _State, groups: Array) -> Array:
+    """The best mean of each of `groups` with the main chain's two largest, which keeps the work on one person."""
+    chain = state.chain[: state.counts[CHAIN]]
+    chain = chain[state.slot[chain] >= 0]
+    largest = chain[np.argsort(-state.size[chain])[:2]]
+    largest = largest[8 * state.size[largest] >= state.size[largest].max(initial=0)]
     means = state.sums[np.ix_(state.slot[largest], groups)] / state.size[largest, None]
-    return means.max(0) / state.size[groups]
+    return means.max(0, initial=0) / state.size[groups]
 
 
 def _drop_rows(state: _State, count: int) -> Array:
     """Free `count` slots, sparing large groups, those needed soon and the main chain's end. Returns them."""
     kept = state.holder[state.holder >= 0]
-    worth = np.where(state.size[kept] > BATCH // 4, 2.0**40 * state.size[kept], _pull(state, kept, kept))
+    worth = np.where(state.size[kept] > BATCH // 4, 2.0**40 * state.size[kept], _pull(state, kept))
     worth[np.isin(kept, state.chain[: state.counts[CHAIN]][-2:])] = np.inf
     dropped = kept[np.argsort(worth)[: count - (len(state.holder) - len(kept))]]
     state.holder[state.slot[dropped]] = -1

@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any, Self, TypeVar
 
@@ -78,6 +78,7 @@ class Workers:
         self._pool = ThreadPoolExecutor(self.threads, "facestore")
         self._notice = _CompileNotice(self.progress)
         self._exit = ExitStack()
+        self._closed = False
 
     def __enter__(self) -> Self:
         self._exit.enter_context(_single_threaded_blas)
@@ -85,8 +86,14 @@ class Workers:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        self._closed = True
         self._pool.shutdown(wait=error is None, cancel_futures=True)
         self._exit.close()
+
+    def stop_if_abandoned(self) -> None:
+        """For a long job to call now and then, so that it does not outlive an interruption."""
+        if self._closed:
+            raise CancelledError
 
     def map(self, phase: str | None, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """The results in the order of the items. With no phase, no progress is reported."""
