@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from facestore import engine
 from facestore.catalog import Store
-from facestore.catalog.difference import Written
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
-from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, silent
+from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, Written, silent
 
 if TYPE_CHECKING:
     from facestore.catalog.snapshot import Snapshot

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import apsw
 import numpy as np
@@ -14,19 +13,7 @@ import numpy as np
 from facestore.catalog import index, migrations
 from facestore.catalog.arrays import embedding_model, unit_length, vector_blocks
 from facestore.catalog.guards import DERIVED_TABLES
-
-Kind = Literal["file", "user", "derived"]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """`kind` says what it takes: a backup for "file", the user's own edit for "user", a repair for "derived"."""
-
-    kind: Kind
-    message: str
-
-    def __str__(self) -> str:
-        return self.message
+from facestore.catalog.reports import Kind, Problem
 
 
 class Rule(NamedTuple):

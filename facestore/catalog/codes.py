@@ -23,10 +23,7 @@ def bit_count(dimension: int) -> int:
 
 def encode(vectors: Array, centre: Array) -> list[bytes]:
     """One code for each of (n, d) float32 unit vectors."""
-    if len(centre) >= LEAST_BITS:
-        sides = vectors > centre
-    else:
-        sides = (vectors - centre) @ _planes(len(centre)) > 0
+    sides = vectors > centre if len(centre) >= LEAST_BITS else (vectors - centre) @ _planes(len(centre)) > 0
     packed = np.packbits(sides, axis=1)
     return list(packed.view(f"V{packed.shape[1]}").ravel().tolist())
 

@@ -6,6 +6,7 @@ holds no lock on the file.
 
 from __future__ import annotations
 
+import atexit
 import os
 import threading
 import time
@@ -58,6 +59,7 @@ class Database:
         self._connection: apsw.Connection | None = None
         self._depth = 0
         self._closed = False
+        self._file: os.stat_result | None = None
         self._check_path(create)
         _databases.add(self)
         try:
@@ -109,9 +111,11 @@ class Database:
     def _writing(self, derived_only: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
         """The connection, with everything that the block does kept or nothing. Blocks nest."""
         with self._transaction(writing=True, timeout=timeout) as db:
+            if self._depth == 1 and db.pragma("user_version") != migrations.declared("user_version"):
+                raise CatalogError(f"{self.path} has changed its format version since it was opened: upgrade facestore")
             with _guarded(db, guards.derived_only if derived_only else db.authorizer):
                 yield db
-            if self._depth == 1 and not derived_only:
+            if self._depth == 1 and db is self._connection and not derived_only:
                 self._before_commit(db)
 
     def _before_commit(self, db: apsw.Connection) -> None:
@@ -126,13 +130,14 @@ class Database:
     def _connected(self, create: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
         """The connection for this thread alone, with no transaction begun and with errors explained."""
         with self._turn:
-            if self._closed:
-                raise CatalogError(f"{self.path} has been closed")
+            self._require_open()
             if self._depth == 0:
+                self._require_same_file()
                 self._patience.seconds = self.timeout if timeout is None else timeout
             try:
                 if self._connection is None:
                     self._connection = connect(self.path, create, self._patience)
+                    self._file = self.path.stat()
                 yield self._connection
             except (apsw.Error, OSError) as error:
                 if isinstance(error, OSError) and not locks.raised_here(error):
@@ -149,7 +154,8 @@ class Database:
                 self._depth += 1
                 try:
                     yield db
-                    if db is self._connection:  # else it was closed, or this is a forked child
+                    self._require_open()
+                    if db is self._connection:  # else this is a forked child, and the transaction is its parent's
                         self._require_unbroken(db)
                 finally:
                     self._depth -= db is self._connection
@@ -171,6 +177,17 @@ class Database:
         if self._depth == 0 and db.txn_state() != apsw.SQLITE_TXN_NONE:
             self._connection = None
             db.close(force=True)
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise CatalogError(f"{self.path} has been closed")
+
+    def _require_same_file(self) -> None:
+        """Journals go by name, so a connection to a file that has lost its name would harm the one that took it."""
+        with suppress(OSError):
+            if self._file is None or os.path.samestat(self._file, self.path.stat()):
+                return
+        raise CatalogError(f"{self.path} was moved, replaced or deleted while it was open: open it again")
 
     def _require_unbroken(self, db: apsw.Connection) -> None:
         if self._depth and not db.in_transaction:
@@ -207,9 +224,7 @@ class Database:
 
     def _is_blank(self) -> bool:
         with self._reading() as db:
-            return not (db.pragma("schema_version") or db.pragma("application_id") or db.pragma("user_version")) and (
-                self.path.stat().st_size == 0
-            )
+            return db.pragma("schema_version") == 0 and self.path.stat().st_size == 0
 
     def _format_version(self) -> int:
         """The file's format version, once it is known to be a whole catalog that this facestore can read."""
@@ -311,11 +326,25 @@ _databases: weakref.WeakSet[Database] = weakref.WeakSet()
 def _reconnect_after_fork() -> None:
     """Give a child its own connections. It must never close its parent's: that could delete a journal in use."""
     for database in _databases:
-        if database._connection is not None:
-            import ctypes
-
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(database._connection))
+        _never_free(database._connection)
         database._connection, database._depth, database._turn = None, 0, threading.RLock()
+
+
+@atexit.register
+def _close_at_exit() -> None:
+    """Closing runs the VFS's Python code, so it cannot be left until the interpreter has been taken apart."""
+    for database in list(_databases):
+        if database._turn.acquire(blocking=False):
+            database.close()
+            database._turn.release()
+        else:
+            _never_free(database._connection)
+
+
+def _never_free(connection: apsw.Connection | None) -> None:
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
 
 
 if hasattr(os, "register_at_fork"):

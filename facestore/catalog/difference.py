@@ -2,33 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from facestore.catalog.arrays import look_up, rows_of
 from facestore.catalog.snapshot import CONFIRMED, GROUPED, MILLION, SUGGESTED, WITHHELD, Stored
-from facestore.records import Array, Outcome
-
-
-@dataclass(frozen=True)
-class Written:
-    """What storing an outcome changed, or would change. The first five describe the result itself."""
-
-    clusters: int = 0
-    confirmed: int = 0  # faces that the engine saw, by status
-    suggested: int = 0
-    grouped: int = 0
-    alone: int = 0
-    new_clusters: int = 0
-    removed_clusters: int = 0
-    moved_faces: int = 0  # into, out of or between clusters
-    new_suggestions: int = 0  # faces now suggested for a person that they were not suggested for before
-    withdrawn_suggestions: int = 0
-    rows: int = 0  # of `suggestions`: added, updated or deleted
-    overtaken: bool = False  # the catalog changed while the engine ran; those changes wait for the next regroup
-    superseded: bool = False  # nothing was stored, because another regroup or another model came first
+from facestore.records import Array, Outcome, Written
 
 
 class Difference(NamedTuple):

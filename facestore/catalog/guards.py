@@ -38,7 +38,7 @@ def _only_reads(action: int, name: str | None, detail: str | None) -> bool:
         pragma = (name or "").lower()
         return pragma in _PRAGMAS_THAT_DESCRIBE or (detail is None and pragma in _PRAGMAS_THAT_READ_WITHOUT_A_VALUE)
     if action == apsw.SQLITE_FUNCTION:
-        return detail != "load_extension"
+        return detail not in ("load_extension", "fts3_tokenizer")
     # SQLite asks this when it first uses a table-valued function. A real update of that table is refused anyway.
     return action in _READS or (action == apsw.SQLITE_UPDATE and name == "sqlite_master")
 

@@ -42,14 +42,8 @@ def describe(db: apsw.Connection) -> Index | None:
     return None
 
 
-def stale_count(db: apsw.Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM stale_vectors").get)
-
-
-def update(db: apsw.Connection) -> None:
-    """Take in the stale vectors."""
-    if not (stale := stale_count(db)):
-        return
+def update(db: apsw.Connection, stale: int) -> None:
+    """Take in the stale vectors, of which there are that many."""
     index = describe(db)
     if index is None or index.changes + stale >= index.faces:
         rebuild(db)

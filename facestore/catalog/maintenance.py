@@ -3,46 +3,19 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
-from facestore.catalog import checks, index
-from facestore.catalog.checks import Problem
 from facestore.catalog.connection import Database
 from facestore.catalog.copying import copy_pages, copy_to_new_file
+from facestore.catalog.reports import CheckReport, CompactReport
 from facestore.errors import CatalogError, ConflictError, InputError
-
-
-@dataclass(frozen=True)
-class CheckReport:
-    problems: tuple[Problem, ...] = ()  # those that remain
-    repaired: tuple[Problem, ...] = ()
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-    def __str__(self) -> str:
-        lines = [*(f"Repaired: {problem}" for problem in self.repaired), *(f"Problem: {p}" for p in self.problems)]
-        if self.ok:
-            lines.append("The catalog is sound.")
-        elif any(problem.kind == "derived" for problem in self.problems):
-            lines.append("check --repair rebuilds derived data, and changes nothing of yours.")
-        return "\n".join(lines)
-
-
-@dataclass(frozen=True)
-class CompactReport:
-    bytes_before: int
-    bytes_after: int
-
-    def __str__(self) -> str:
-        return f"Compacted from {self.bytes_before / 1e6:,.1f} MB to {self.bytes_after / 1e6:,.1f} MB."
 
 
 class Maintenance(Database):
     def check(self, repair: bool = False) -> CheckReport:
         """Verify the file, its schema, its rules and the neighbour index. `repair` rebuilds derived data only."""
+        from facestore.catalog import checks, index
+
         with self._reading() as db:
             found = checks.find_problems(db)
         kinds = {problem.kind for problem in found}
@@ -77,6 +50,8 @@ class Maintenance(Database):
 
     def compact(self) -> CompactReport:
         """Give freed space back to the disk. It needs room for two more copies of the catalog while it runs."""
+        from facestore.catalog import index
+
         self._require_no_transaction("compact")
         before = self.path.stat().st_size
         with self._writing() as db:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from operator import itemgetter
 from typing import Any, ClassVar
 
@@ -75,3 +76,13 @@ def fetch(db: apsw.Connection, query: str, parameters: Parameters = ()) -> Rows:
     finally:
         cursor.close(force=True)
     return Rows(columns, values)
+
+
+def insert_rows(db: apsw.Connection, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Insert many rows to a statement. SQLite copies each page that a statement with a trigger or a foreign key
+    touches, in case it must be undone, and for a single row that is most of the work."""
+    marks = f"({', '.join('?' * len(columns))})"
+    for start in range(0, len(rows), 1000):
+        block = rows[start : start + 1000]
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join([marks] * len(block))}"
+        db.execute(statement, list(chain.from_iterable(block)))

@@ -156,14 +156,19 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
     return face_ids, library, unsound
 
 
+def read_part(db: apsw.Connection, column: str, value: int | None) -> tuple[Array, Library]:
+    """The ids and library of the faces that have a value in one column of `face_identities`."""
+    (only,) = columns(db, ["face_id"], f"face_identities WHERE {column} = ?", [value])
+    return read_library(db, only)[:2]
+
+
 def read_birth_days(db: apsw.Connection) -> dict[int, float]:
     return dict(db.execute("SELECT id, julianday(born) FROM people WHERE born IS NOT NULL").fetchall())
 
 
 def read_confirmed(db: apsw.Connection, face_ids: Array) -> Array:
     """The person whom each face is confirmed as, or -1."""
-    confirmed_faces, people = _by_id(columns(db, ["face_id", "person_id"], "confirmations"))
-    return look_up(confirmed_faces, people, face_ids)
+    return _confirmations(db, face_ids)[0]
 
 
 def _confirmations(db: apsw.Connection, face_ids: Array) -> tuple[Array, Array]:

@@ -1,0 +1,127 @@
+"""The faces nearest to a face or a vector.
+
+The index only proposes candidates. Every cosine comes from the stored vectors, so the order is always true, and the
+only possible mistake is to miss a face.
+"""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import apsw
+import numpy as np
+
+from facestore.catalog import index
+from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
+from facestore.catalog.rows import Rows, fetch
+from facestore.errors import InputError, NotFoundError
+from facestore.records import Array
+
+CANDIDATES = 800
+"""The fewest faces asked of the index. tools/benchmark_catalog.py --recall measures what that finds."""
+
+_COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
+_UNKNOWN_CROP_PX = 128.0
+
+
+def search(
+    db: apsw.Connection, face_or_vector: Any, k: int, person_id: int | None, status: str | None, exact: bool
+) -> Rows:
+    face_id, vector = _query(db, face_or_vector)
+    among = _allowed(db, person_id, status)
+    ids, cosines = _score(db, vector, among if exact else _candidates(db, vector, k, among))
+    ids, cosines = ids[ids != face_id], cosines[ids != face_id]
+    best = np.argsort(-cosines, kind="stable")[:k]
+    return _describe(db, face_id, ids[best], cosines[best])
+
+
+def _query(db: apsw.Connection, face_or_vector: Any) -> tuple[int, Array]:
+    """The face's id, or 0 for a vector, and the unit vector."""
+    dimension = embedding_model(db)[1]
+    if isinstance(face_or_vector, Integral) and not isinstance(face_or_vector, bool):
+        face_id = int(face_or_vector)
+        if not 0 < face_id < 2**63 or not db.execute("SELECT 1 FROM faces WHERE id = ?", [face_id]).get:
+            raise NotFoundError(f"no face has id {face_id}")
+        _, vectors, unsound = read_vectors(db, dimension, 1, "face_id = ?", [face_id])
+        if not len(vectors):
+            raise InputError(f"face {face_id} has {'a vector that is zero or not finite' if unsound else 'no vector'}")
+        return face_id, vectors[0]
+    try:
+        given = np.squeeze(np.asarray(face_or_vector, np.float32))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError("neighbours needs a face id or a vector of numbers") from error
+    if given.ndim != 1:
+        raise InputError(f"neighbours needs one face id or one vector, not an array of shape {given.shape}")
+    if dimension not in (0, len(given)):
+        raise InputError(f"the vector has {len(given)} dimensions, and the catalog's have {dimension}")
+    vector = np.empty_like(given)
+    if not len(given) or not unit_length(given[None], out=vector[None])[0]:
+        raise InputError("the vector is zero or not finite")
+    return 0, vector
+
+
+def _allowed(db: apsw.Connection, person_id: int | None, status: str | None) -> Array | None:
+    """The ids of the faces that pass the filters; None when there is no filter."""
+    given = {column: value for column, value in (("person_id", person_id), ("status", status)) if value is not None}
+    if not given:
+        return None
+    condition = " AND ".join(f"{column} = :{column}" for column in given)
+    return np.sort(columns(db, ["face_id"], f"face_identities WHERE {condition}", given)[0])
+
+
+def _candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None) -> Array | None:
+    """The faces worth comparing: `among` itself, unless the index can save work."""
+    described = index.describe(db)
+    if described is None:
+        return among
+    faces = described.faces + described.changes if among is None else len(among)
+    (stale,) = columns(db, ["face_id"], "stale_vectors")
+    wanted = max(CANDIDATES, 20 * k, min(faces // 125, index.LARGEST_QUERY * 3 // 4)) + len(stale)
+    if wanted > index.LARGEST_QUERY or faces <= 3 * wanted:
+        return among
+    try:
+        found = np.append(index.nearest(db, described, vector, wanted, among), stale)
+    except apsw.SQLError:  # it is damaged, which `check` reports
+        return among
+    return found if among is None else found[np.isin(found, among)]
+
+
+def _score(db: apsw.Connection, vector: Array, among: Array | None) -> tuple[Array, Array]:
+    condition, parameters = ("1", []) if among is None else (f"face_id {AMONG}", [listed(among)])
+    ids, cosines = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
+    for block_ids, vectors in index.sound_blocks(db, len(vector), condition, parameters):
+        ids.append(block_ids)
+        cosines.append(np.einsum("ij,j->i", vectors, vector))  # unlike BLAS, the same sum wherever a row stands
+    return np.concatenate(ids), np.clip(np.concatenate(cosines), -1, 1)
+
+
+def _describe(db: apsw.Connection, face_id: int, ids: Array, cosines: Array) -> Rows:
+    literals = ", ".join(map(str, ids.tolist()))  # a subquery here would make SQLite compute the whole view
+    query = f"SELECT face_id, {', '.join(_COLUMNS[3:])} FROM face_identities WHERE face_id IN ({literals})"
+    identities = {row[0]: row[1:] for row in fetch(db, query)}
+    scored = zip(ids.tolist(), cosines.tolist(), _probabilities(db, face_id, ids, cosines), strict=True)
+    return Rows(_COLUMNS, ((*scores, *identities[scores[0]]) for scores in scored if scores[0] in identities))
+
+
+def _probabilities(db: apsw.Connection, face_id: int, ids: Array, cosines: Array) -> list[float | None]:
+    calibration = db.execute("SELECT slope, intercept, size_weight FROM calibration").get
+    if calibration is None:
+        return [None] * len(ids)
+    slope, intercept, size_weight = calibration
+    log_odds = slope * cosines.astype(np.float64) + intercept
+    if size_weight:
+        sizes = _crop_sizes(db, np.append(ids, face_id))
+        log_odds += size_weight * np.log2(np.minimum(sizes[:-1], sizes[-1]))
+    return list(np.exp(-np.logaddexp(0, -log_odds)).tolist())
+
+
+def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
+    """Unknown sizes count as the median, which a large library takes from a sample."""
+    known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]).fetchall())
+    sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
+    if np.isnan(sizes).any():
+        query = f"SELECT crop_px FROM faces WHERE crop_px IS NOT NULL AND id {AMONG}"
+        sample = db.execute(query, [listed(index.spread_ids(db, 4000))]).fetchall()
+        sizes[np.isnan(sizes)] = np.median(sample) if sample else _UNKNOWN_CROP_PX
+    return sizes
