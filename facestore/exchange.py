@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 from facestore.catalog import ImportReport, Store
+from facestore.catalog.lookup import fold
 from facestore.errors import InputError
-from facestore.records import Progress, silent
+from facestore.records import FaceBatch, Progress, silent
 
 
 class Exchange(Store):
@@ -22,14 +25,20 @@ class Exchange(Store):
         """Add the faces in .npz, .npy, CSV, TSV, JSON Lines or Parquet files: all of them, or on any error none.
 
         `model` names the embedding model for files that do not. `append` admits a face with neither key nor box to
-        an image from an earlier import.
+        an image from an earlier import or an earlier file.
         """
         from facestore.formats.reading import FaceFile
 
         files = [FaceFile(Path(path), model) for path in paths]
-        batches = (batch for file in files for batch in file.batches())
-        report = self.add_batches(batches, append=append, progress=progress or silent)
-        return replace(report, unused=tuple({name: None for file in files for name in file.unused}))
+        with self.transaction():
+            reports = [self.add_batches(file.batches(), append, progress) for file in files]
+        counts = ("added", "updated", "unchanged", "forgotten", "named")
+        return ImportReport(
+            ids=[face_id for report in reports for face_id in report.ids],
+            conflicts=tuple(conflict for report in reports for conflict in report.conflicts),
+            unused=tuple({name: None for file in files for name in file.unused}),
+            **{count: sum(getattr(report, count) for report in reports) for count in counts},
+        )
 
     def export(self, path: str | os.PathLike[str], progress: Progress | None = None) -> int:
         """Write every face with its vector and confirmed name, in the format that the path's ending names.
@@ -40,4 +49,14 @@ class Exchange(Store):
 
         if os.path.exists(path) and os.path.samefile(path, self.path):
             raise InputError(f"{path} is the catalog itself; export to another file")
-        return write_faces(self.face_batches(), Path(path), progress or silent)
+        with closing(self._exported()) as batches:  # so that a failed write does not leave the catalog locked
+            return write_faces(batches, Path(path), progress or silent)
+
+    def _exported(self) -> Generator[FaceBatch, None, None]:
+        """Only people who share a name get a key, so that editing any other name in the file is all it takes."""
+        with self._reading():
+            bearers = Counter(fold(row.name) for row in self.sql("SELECT name FROM people"))
+            for batch in self.face_batches():
+                pairs = zip(batch.names or (), batch.person_keys or (), strict=True)
+                batch.person_keys = [key if name and bearers[fold(name)] > 1 else None for name, key in pairs]
+                yield batch

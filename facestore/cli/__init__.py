@@ -12,6 +12,7 @@ from facestore.errors import FacestoreError
 
 # Each module's heading in `--help`. Every click command that a module defines is a command of `facestore`.
 FAMILIES: dict[str, str] = {
+    "exchange": "Bring faces in and take them out",
 }
 
 INTERRUPTED = 130  # what a shell reports for a program that Ctrl-C ended
