@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from facestore import engine
 from facestore.catalog import Store
+from facestore.catalog.lookup import find_cluster, find_person, sample
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
 from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, Written, silent
@@ -43,8 +44,7 @@ class RegroupReport(Written):
             f" {self.suggested:,} suggested, {self.grouped:,} grouped, {self.alone:,} alone. {self._changes()}"
         )
         if self.unsound:
-            shown = ", ".join(map(str, self.unsound[:5])) + (", ..." if len(self.unsound) > 5 else "")
-            line += f" Left out for a zero or non-finite vector: {len(self.unsound):,} (face {shown})."
+            line += f" Left out for a zero or non-finite vector: face {sample(list(self.unsound))}."
         return line if self.trustworthy or not self.faces else f"{line} {self.note}"
 
     def _changes(self) -> str:
@@ -183,12 +183,12 @@ class Regrouping(Store):
         return face_ids.tolist(), tree
 
     def _part(self, person: str | int | None, cluster: int | None) -> tuple[Array, Library]:
-        if (person is None) == (cluster is None):
-            raise InputError("give either a person or a cluster")
-        with self._reading():
-            if person is not None:
-                return self._library_of(person_id=self.person(person).id)
-            return self._library_of(cluster_id=cluster)
+        with self._reading() as db:
+            if person is not None and cluster is None:
+                return self._library_of(person_id=find_person(db, person))
+            if cluster is not None and person is None:
+                return self._library_of(cluster_id=find_cluster(db, cluster)[0])
+        raise InputError("give either a person or a cluster")
 
 
 _RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone")

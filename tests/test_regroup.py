@@ -137,12 +137,17 @@ def test_clusters_marked_the_same_become_one(catalog, regroup):
 
 def test_clusters_marked_different_stay_two_even_when_they_would_fuse(catalog):
     sibling = catalog.add_faces(unit(faces_of([0] * EACH, 2) + 0.9 * CENTRES[-1]), images=range(EACH))
-    catalog.regroup(min_probability=0.999999)
+    catalog.calibrate(pin=(30, -18, 0))
+    catalog.regroup()
     catalog.mark_different(shown(catalog)[1].cluster_id, shown(catalog)[sibling[0]].cluster_id)
-    catalog.regroup(min_probability=0.05)
+    catalog.calibrate(pin=(30, -12, 0))
+    catalog.regroup()
     clusters = partition(catalog)
     assert (1, EACH, sum(ids_of(0))) in clusters
     assert (sibling[0], EACH, sum(sibling)) in clusters
+    catalog.undo()
+    catalog.regroup()
+    assert partition(catalog)[0][1] == 2 * EACH
 
 
 def test_new_faces_join_their_person_or_found_a_cluster_and_cluster_ids_last(catalog, regroup):
