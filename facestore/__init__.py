@@ -1,1 +1,45 @@
 """A photo library's images, faces and people in one SQLite file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from facestore.api import Catalog, open
+from facestore.errors import (
+    BusyError,
+    CatalogError,
+    ConflictError,
+    FacestoreError,
+    InputError,
+    MissingExtraError,
+    NotFoundError,
+)
+from facestore.records import Calibration, FaceBatch
+
+if TYPE_CHECKING:
+    from facestore.engine.exact import Grouping, cluster
+
+__version__ = "0.1.0"
+__all__ = [
+    "BusyError",
+    "Calibration",
+    "Catalog",
+    "CatalogError",
+    "ConflictError",
+    "FaceBatch",
+    "FacestoreError",
+    "Grouping",
+    "InputError",
+    "MissingExtraError",
+    "NotFoundError",
+    "cluster",
+    "open",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The engine is slow to import, so it waits until it is asked for."""
+    if name in ("cluster", "Grouping"):
+        return getattr(import_module("facestore.engine.exact"), name)
+    if name == "hierarchy":
+        return import_module("facestore.hierarchy")
+    raise AttributeError(f"module 'facestore' has no attribute {name!r}")

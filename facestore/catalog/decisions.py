@@ -1,0 +1,87 @@
+"""Decisions about single faces. The schema's triggers show each one in the views at once."""
+
+from __future__ import annotations
+
+import apsw
+
+from facestore.catalog.history import History
+from facestore.catalog.lookup import GIVEN, Ids, Person, find_faces, find_person, given, name_of
+from facestore.catalog.results import Decision, counted
+
+
+class FaceDecisions(History):
+    def confirm(self, face_ids: Ids, person: Person) -> Decision:
+        """These faces are this person, whatever was decided about them before. A new name creates the person."""
+        with self._deciding("confirm") as draft:
+            if ids := find_faces(draft.db, face_ids):
+                draft.person_id = find_person(draft.db, person, create=True)
+                confirm_faces(draft.db, ids, draft.person_id)
+                draft.summary = f"Confirmed {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
+        return draft.result
+
+    def unconfirm(self, face_ids: Ids) -> Decision:
+        """Withdraw confirmations. The faces may be suggested again, but no import will name them."""
+        with self._deciding("unconfirm") as draft:
+            ids = given(find_faces(draft.db, face_ids))
+            draft.db.execute(f"DELETE FROM confirmations WHERE face_id IN {GIVEN}", ids)
+            draft.summary = f"Unconfirmed {counted(draft.db.changes(), 'face')}."
+        return draft.result
+
+    def reject(self, face_ids: Ids, person: Person) -> Decision:
+        """These faces are not this person, even if they were confirmed so. They stay free for anyone else."""
+        with self._deciding("reject") as draft:
+            ids = find_faces(draft.db, face_ids)
+            draft.person_id = find_person(draft.db, person)
+            draft.db.execute(
+                f"""DELETE FROM confirmations WHERE face_id IN {GIVEN} AND +person_id = :person;
+                    INSERT INTO rejections SELECT value, :person FROM {GIVEN} WHERE true ON CONFLICT DO NOTHING""",
+                given(ids, person=draft.person_id),
+            )
+            draft.summary = f"Rejected {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
+        return draft.result
+
+    def ignore(self, face_ids: Ids) -> Decision:
+        """Keep strangers, posters and things that are no face out of every group. A confirmation on one goes."""
+        with self._deciding("ignore") as draft:
+            ids = find_faces(draft.db, face_ids)
+            ignore_faces(draft.db, ids)
+            draft.summary = f"Ignored {counted(len(ids), 'face')}."
+        return draft.result
+
+    def unignore(self, face_ids: Ids) -> Decision:
+        """Let ignored faces be grouped again."""
+        with self._deciding("unignore") as draft:
+            ids = given(find_faces(draft.db, face_ids))
+            draft.db.execute(f"DELETE FROM ignored_faces WHERE face_id IN {GIVEN}", ids)
+            draft.summary = f"Stopped ignoring {counted(draft.db.changes(), 'face')}."
+        return draft.result
+
+
+def confirm_faces(db: apsw.Connection, ids: list[int], person_id: int) -> None:
+    """Confirm faces, and drop the earlier decisions that say the opposite."""
+    withdraw_differences(db, ids, person_id)
+    db.execute(
+        f"""DELETE FROM ignored_faces WHERE face_id IN {GIVEN};
+            DELETE FROM rejections WHERE face_id IN {GIVEN} AND +person_id = :person;
+            INSERT INTO confirmations SELECT value, :person FROM {GIVEN} WHERE true
+                ON CONFLICT DO UPDATE SET person_id = :person""",
+        given(ids, person=person_id),
+    )
+
+
+def withdraw_differences(db: apsw.Connection, ids: list[int], person_id: int) -> None:
+    """Drop the pairs that call these faces different from each other, or from this person's faces."""
+    for near, far in ("face_id", "other_face_id"), ("other_face_id", "face_id"):
+        db.execute(
+            f"""DELETE FROM face_pairs AS pair WHERE verdict <> 'same' AND {near} IN {GIVEN} AND (+{far} IN {GIVEN}
+                OR EXISTS (SELECT 1 FROM face_identities WHERE face_id = pair.{far} AND person_id = :person))""",
+            given(ids, person=person_id),
+        )
+
+
+def ignore_faces(db: apsw.Connection, ids: list[int]) -> None:
+    db.execute(
+        f"""DELETE FROM confirmations WHERE face_id IN {GIVEN};
+            INSERT INTO ignored_faces SELECT value FROM {GIVEN} WHERE true ON CONFLICT DO NOTHING""",
+        given(ids),
+    )

@@ -1,0 +1,95 @@
+"""Erasing a person from the file's bytes.
+
+Deleted rows are overwritten as they go, and the rollback journal is unlinked at the commit. But another client may have
+left old copies in free pages, and vec0 keeps the slots of deleted faces, so the index and then the file are rebuilt.
+"""
+
+from __future__ import annotations
+
+import apsw
+
+from facestore.catalog.faces import delete_faces
+from facestore.catalog.history import Change
+from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of
+from facestore.catalog.maintenance import Maintenance
+from facestore.catalog.results import Erasure
+from facestore.catalog.rows import insert_rows
+from facestore.errors import CatalogError
+
+
+class Forgetting(Maintenance):
+    def forget(self, person: Person, suggested: bool = False, dry_run: bool = False) -> Erasure:
+        """Erase a person's name, confirmed faces, vectors and history for good; with `suggested`, those faces too.
+
+        `dry_run` only reports what would go. A marker with no name and no vector keeps each face from coming back.
+        """
+        if not dry_run:
+            self._require_no_transaction("forget")
+        with self._reading() if dry_run else self._writing() as db:
+            person_id = find_person(db, person)
+            theirs = "SELECT face_id FROM face_identities WHERE person_id = ? AND status = ? ORDER BY face_id"
+            confirmed, guessed = (column(db, theirs, [person_id, status]) for status in ("confirmed", "suggested"))
+            faces = confirmed + guessed if suggested else confirmed
+            entries, rows = _traces(db, person_id, set(faces))
+            taken = len(faces) - len(confirmed)
+            name, kept = name_of(db, person_id), len(guessed) - taken
+            erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
+            if dry_run:
+                return erasure
+            _erase(db, person_id, faces, entries, rows)
+        try:
+            self.compact()
+        except CatalogError as error:
+            raise type(error)(f"the person is deleted, but traces may stay until compact has run: {error}") from error
+        return erasure
+
+
+def _traces(db: apsw.Connection, person_id: int, faces: set[int]) -> tuple[set[int], list[int]]:
+    """The history entries that speak of a person, and the rows of other entries that must go with them."""
+    stored = db.execute("SELECT rowid, history_id, table_name, old_row, new_row FROM history_rows ORDER BY rowid DESC")
+    changes = [(row, entry, Change.stored(*values)) for row, entry, *values in stored]
+    selves = _former_selves(db, person_id, changes)
+    entries = set(column(db, f"SELECT id FROM history WHERE person_id IN {GIVEN}", given(selves)))
+    entries |= {entry for _, entry, change in changes if change.values("id", "person_id") & selves}
+    # An earlier change to a row cannot be undone once a later one is erased.
+    overwritten, rows = set(), []
+    for row, entry, change in changes:
+        if entry in entries:
+            overwritten.add((change.table, change.key))
+        elif (change.table, change.key) in overwritten or change.faces() & faces:
+            rows.append(row)
+    dropped = set(rows)
+    standing = {entry for row, entry, _ in changes if row not in dropped}
+    return entries | ({entry for _, entry, _ in changes} - standing), rows
+
+
+def _former_selves(db: apsw.Connection, person_id: int, changes: list[tuple[int, int, Change]]) -> set[int]:
+    """The person's id, with those of people who were merged into them, or deleted under their name."""
+    selves, name = {person_id}, fold(name_of(db, person_id))
+    merged_into = dict(db.execute("SELECT id, person_id FROM history WHERE action = 'merge'"))
+    for _, entry, change in changes:  # newest first, so a chain of merges is followed in one pass
+        deleted = change.old if change.table == "people" and not change.new else None
+        if deleted and (merged_into[entry] in selves if entry in merged_into else fold(deleted[1]) == name):
+            selves.add(deleted[0])
+    return selves
+
+
+def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[int], rows: list[int]) -> None:
+    from facestore.catalog import index
+    from facestore.catalog.importing import BOX_COLUMNS
+    from facestore.catalog.matching import digest
+
+    found = db.execute(
+        f"""SELECT image_id, path, key, embedding, {", ".join(BOX_COLUMNS)} FROM faces
+            JOIN images ON images.id = image_id LEFT JOIN vectors ON face_id = faces.id WHERE faces.id IN {GIVEN}""",
+        given(faces),
+    )
+    markers = [(image, digest(path), digest(key), digest(vector), *box) for image, path, key, vector, *box in found]
+    insert_rows(
+        db, "forgotten_faces", ["image_id", "path_digest", "key_digest", "vector_digest", *BOX_COLUMNS], markers
+    )
+    delete_faces(db, faces)
+    db.execute("DELETE FROM people WHERE id = ?", [person_id])
+    db.execute(f"DELETE FROM history_rows WHERE rowid IN {GIVEN}", given(rows))
+    db.execute(f"DELETE FROM history WHERE id IN {GIVEN}", given(entries))
+    index.rebuild(db)

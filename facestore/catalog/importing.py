@@ -1,0 +1,239 @@
+"""One import: batches of faces are matched with what earlier imports left, and added or updated."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
+import apsw
+
+from facestore.catalog.imported_names import NamedFace, apply_names
+from facestore.catalog.incoming import Box, Incoming, checked
+from facestore.catalog.lookup import GIVEN, clean_name, given
+from facestore.catalog.matching import SAME_BOX, Sighting, digest, overlap, pair_off
+from facestore.catalog.results import ImportReport
+from facestore.catalog.rows import insert_rows
+from facestore.errors import ConflictError, InputError
+from facestore.records import FaceBatch
+
+BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
+_BOX = ", ".join(BOX_COLUMNS)
+_NO_BOX = (None,) * 4
+_FORGOTTEN = 0  # in place of a face id; `Markers` numbers its boxes from here downwards
+
+
+class Face(NamedTuple):
+    image_id: int
+    key: str | None
+    crop_px: float | None
+    box: Box | None
+    vector: bytes | None
+
+
+class Markers:
+    """What `forget` left to know its faces by."""
+
+    def __init__(self, db: apsw.Connection) -> None:
+        self.keys: set[bytes] = set()
+        self.vectors: set[bytes] = set()
+        self._boxes: dict[int | bytes, list[Box]] = defaultdict(list)
+        rows = db.execute(f"SELECT image_id, path_digest, key_digest, vector_digest, {_BOX} FROM forgotten_faces")
+        for image_id, path, key, vector, *box in rows:
+            self.keys |= {key} - {None}
+            self.vectors |= {vector} - {None}
+            if box[0] is not None:
+                self._boxes[image_id or path].append(tuple(box))
+
+    def boxes(self, image_id: int, path: str) -> list[Box]:
+        if not self._boxes:
+            return []
+        return self._boxes.get(image_id, []) + self._boxes.get(digest(path) or b"", [])
+
+
+class Import:
+    def __init__(self, db: apsw.Connection, append: bool) -> None:
+        self.db, self.append = db, append
+        self.markers = Markers(db)
+        self.last_earlier_face = self.last_face = _last_id(db, "faces")
+        self.last_earlier_image = self.last_image = _last_id(db, "images")
+        self.ids: list[int | None] = []
+        self.counts: Counter[str] = Counter()
+        self.claimed: set[int] = set()
+        self.keys: set[str] = set()
+        self.described: dict[str, set[int]] = defaultdict(set)
+        self.names: list[NamedFace] = []
+
+    def add(self, batch: FaceBatch) -> None:
+        faces = checked(batch)
+        check_model(self.db, batch.model, faces.vectors, faces.place)
+        self._require_distinct_keys(faces)
+        images = self._image_ids(faces)
+        known = self._known_faces(faces, images)
+        matches = self._match(faces, images, known)
+        ids: list[int | None] = []
+        new_rows = []
+        for row in range(len(images)):
+            face_id = matches.get(row)
+            if face_id is None:
+                self.last_face = face_id = self.last_face + 1
+                new_rows.append(row)
+            elif face_id == _FORGOTTEN:
+                self.counts["forgotten"] += 1
+            else:
+                face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors[row])
+                self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
+            ids.append(face_id or None)
+        self._insert(faces, images, ids, new_rows)
+        self.ids += ids
+        named = zip(ids, faces.names, faces.person_keys, strict=True)
+        self.names += [NamedFace(face_id, name, key) for face_id, name, key in named if name and face_id]
+
+    def finish(self) -> ImportReport:
+        named, conflicts = apply_names(self.db, self.names)
+        added, updated, unchanged, forgotten = (self.counts[n] for n in ("added", "updated", "unchanged", "forgotten"))
+        return ImportReport(self.ids, added, updated, unchanged, forgotten, named, tuple(conflicts))
+
+    def _require_distinct_keys(self, faces: Incoming) -> None:
+        for row, key in enumerate(faces.keys):
+            if key in self.keys:
+                raise InputError(f"{faces.place(row)}: an earlier row has the same key, {key!r}")
+            if key is not None:
+                self.keys.add(key)
+
+    def _image_ids(self, faces: Incoming) -> list[int]:
+        """Each row's image, added if it is new. The first date and size that an import gives for it count."""
+        paths = dict.fromkeys(faces.paths)
+        ids = dict(self.db.execute(f"SELECT path, id FROM images WHERE path IN {GIVEN}", given(paths)))
+        new = {path: self.last_image + place for place, path in enumerate((p for p in paths if p not in ids), 1)}
+        self.last_image += len(new)
+        ids |= new
+        images = [ids[path] for path in faces.paths]
+        taken = self._first_values("taken", images, faces.taken)
+        sizes = self._first_values("size", images, faces.image_sizes)
+        rows = [(image, path, taken.pop(image, None), *sizes.pop(image, (None, None))) for path, image in new.items()]
+        insert_rows(self.db, "images", ["id", "path", "taken", "width", "height"], rows)
+        self.db.executemany("UPDATE images SET taken = ?2 WHERE id = ?1 AND taken IS NOT ?2", taken.items())
+        self.db.executemany(
+            "UPDATE images SET width = ?2, height = ?3 WHERE id = ?1 AND (width, height) IS NOT (?2, ?3)",
+            [(image, *size) for image, size in sizes.items()],
+        )
+        return images
+
+    def _first_values(self, what: str, images: list[int], values: list[Any]) -> dict[int, Any]:
+        done = self.described[what]
+        pairs = zip(reversed(images), reversed(values), strict=True)
+        first = {image: value for image, value in pairs if value is not None and image not in done}
+        done.update(first)
+        return first
+
+    def _known_faces(self, faces: Incoming, images: list[int]) -> dict[int, Face]:
+        """The faces of earlier imports that share a photograph or a key with this batch."""
+        if not self.last_earlier_face:
+            return {}
+        select = f"SELECT id, image_id, key, crop_px, embedding, {_BOX} FROM faces LEFT JOIN vectors ON face_id = id"
+        earlier = {image for image in images if image <= self.last_earlier_image}
+        rows = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
+        elsewhere = set(faces.keys) - {None} - {row[2] for row in rows}
+        rows += self.db.execute(f"{select} WHERE key IN {GIVEN}", given(elsewhere)).fetchall()
+        return {
+            face_id: Face(image, key, crop_px, None if box[0] is None else tuple(box), vector)
+            for face_id, image, key, crop_px, vector, *box in rows
+            if face_id <= self.last_earlier_face
+        }
+
+    def _match(self, faces: Incoming, images: list[int], known: dict[int, Face]) -> dict[int, int]:
+        """The face id, or _FORGOTTEN, of each row that is not a new face."""
+        matches = self._match_keys(faces, known)
+        free: dict[int, dict[int, Sighting]] = defaultdict(dict)
+        for face_id, face in known.items():
+            if face_id not in self.claimed:
+                free[face.image_id][face_id] = Sighting(face.box, face.vector)
+        waiting: dict[int, dict[int, Sighting]] = defaultdict(dict)
+        for row, image in enumerate(images):
+            if row not in matches and (image in free or self.markers.boxes(image, faces.paths[row])):
+                waiting[image][row] = Sighting(faces.boxes[row], faces.vectors[row])
+        for image, rows in waiting.items():
+            matches |= _match_photograph(rows, free[image], self.markers.boxes(image, faces.paths[min(rows)]))
+        self.claimed.update(matches.values())
+        occupied = {face.image_id for face in known.values()}
+        for row, image in enumerate(images):
+            if row in matches:
+                continue
+            if self.markers.vectors and digest(faces.vectors[row]) in self.markers.vectors:
+                matches[row] = _FORGOTTEN
+            elif image in occupied and not self.append and faces.keys[row] is None and faces.boxes[row] is None:
+                raise ConflictError(
+                    f"{faces.place(row)}: image {faces.paths[row]} is from an earlier import, and this face has neither"
+                    " key nor box to tell it from those there. If it is the same photograph and another face, pass"
+                    " append=True (--append)"
+                )
+        return matches
+
+    def _match_keys(self, faces: Incoming, known: dict[int, Face]) -> dict[int, int]:
+        by_key = {face.key: face_id for face_id, face in known.items() if face.key is not None}
+        matches = {}
+        for row, key in enumerate(faces.keys):
+            if key in by_key:
+                if by_key[key] in self.claimed:
+                    raise InputError(f"{faces.place(row)}: an earlier row already matched the face with key {key!r}")
+                matches[row] = by_key[key]
+            elif self.markers.keys and digest(key) in self.markers.keys:
+                matches[row] = _FORGOTTEN
+        self.claimed.update(matches.values())
+        return matches
+
+    def _update(self, face_id: int, old: Face, brought: Face) -> bool:
+        """Take what the row brings and keep the rest."""
+        new = Face._make(kept if value is None else value for kept, value in zip(old, brought, strict=True))
+        if new[:-1] != old[:-1]:
+            self.db.execute(
+                f"UPDATE faces SET (image_id, key, crop_px, {_BOX}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                [new.image_id, new.key, new.crop_px, *(new.box or _NO_BOX), face_id],
+            )
+        if new.vector != old.vector:
+            store_vectors(self.db, [(face_id, new.vector)])
+        return new != old
+
+    def _insert(self, faces: Incoming, images: list[int], ids: list[int | None], rows: list[int]) -> None:
+        values = [(ids[r], images[r], faces.keys[r], faces.crop_px[r], *(faces.boxes[r] or _NO_BOX)) for r in rows]
+        insert_rows(self.db, "faces", ["id", "image_id", "key", "crop_px", *BOX_COLUMNS], values)
+        vectors = [(ids[row], faces.vectors[row]) for row in rows if faces.vectors[row] is not None]
+        insert_rows(self.db, "vectors", ["face_id", "embedding"], vectors)
+        self.counts["added"] += len(rows)
+
+
+def _match_photograph(rows: dict[int, Sighting], known: dict[int, Sighting], forgotten: list[Box]) -> dict[int, int]:
+    """Forgotten boxes compete with the faces that remain, and then stop any new face that lies on one."""
+    markers = {_FORGOTTEN - place: Sighting(box, None) for place, box in enumerate(forgotten)}
+    matches = {row: max(face, _FORGOTTEN) for row, face in pair_off(rows, known | markers).items()}
+    for row, (box, _) in rows.items():
+        if row not in matches and box and any(overlap(box, marker) >= SAME_BOX for marker in forgotten):
+            matches[row] = _FORGOTTEN
+    return matches
+
+
+def check_model(db: apsw.Connection, model: str | None, vectors: list[bytes | None], place: Any) -> None:
+    """Refuse vectors of another model or dimension than the catalog's. The first to declare a model names it."""
+    row, vector = next(((row, vector) for row, vector in enumerate(vectors) if vector), (0, None))
+    if vector is None:
+        return
+    name, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
+    model = clean_name(model) if model else None
+    move = "Vectors of two models are never compared; change_model moves a catalog to another"
+    if model and name and model.casefold() != name.casefold():
+        raise ConflictError(f"{place(row)}: these vectors are from {model} and the catalog's from {name}. {move}")
+    if dimension and len(vector) != 4 * dimension:
+        raise InputError(f"{place(row)}: the vector has {len(vector) // 4} dimensions, not {dimension}. {move}")
+    if model and not name:
+        db.execute("UPDATE embedding_model SET name = ?", [model])
+
+
+def store_vectors(db: apsw.Connection, rows: Any) -> None:
+    db.executemany("INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO UPDATE SET embedding = excluded.embedding", rows)
+
+
+def _last_id(db: apsw.Connection, table: str) -> int:
+    query = (
+        f"SELECT max(coalesce((SELECT seq FROM sqlite_sequence WHERE name = ?), 0), coalesce(max(id), 0)) FROM {table}"
+    )
+    return int(db.execute(query, [table]).get)

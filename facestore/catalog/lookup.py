@@ -1,0 +1,148 @@
+"""From what a caller passes (names, ids, dates) to what the tables hold."""
+
+from __future__ import annotations
+
+import json
+import os
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, datetime
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import apsw
+
+from facestore.errors import InputError, NotFoundError
+
+MAX_NAME_LENGTH = 200
+MAX_PATH_LENGTH = 4096
+Ids: TypeAlias = Any  # one int, an iterable of them or a numpy array
+Person: TypeAlias = str | int  # a name or an id
+Image: TypeAlias = str | int | os.PathLike[str]  # a path or the app's integer key
+
+GIVEN = "(SELECT value FROM json_each(:ids))"
+"""A list of values inside a statement; bind it with `given`."""
+
+
+def given(ids: Iterable[Any], **others: Any) -> dict[str, Any]:
+    return {"ids": json.dumps(list(ids)), **others}
+
+
+def column(db: apsw.Connection, query: str, parameters: Any = ()) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters).fetchall()]
+
+
+def sample(values: list[Any]) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(str, values[:8])) + (f" and {len(values) - 8:,} more" if len(values) > 8 else "")
+
+
+def whole_number(value: Any, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise InputError(f"{what} must be a whole number from 0, not {value!r:.60}")
+    return int(value)
+
+
+def several(values: Any) -> list[Any]:
+    """One value, an iterable or a numpy array, as a list of plain values."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+
+
+def find_faces(db: apsw.Connection, face_ids: Ids) -> list[int]:
+    """The ids in their order, each once. All must exist."""
+    ids = list(dict.fromkeys(whole_number(value, "a face id") for value in several(face_ids)))
+    if missing := column(db, f"SELECT value FROM {GIVEN} WHERE value NOT IN (SELECT id FROM faces)", given(ids)):
+        raise NotFoundError(f"no face has the id {sample(missing)}")
+    return ids
+
+
+def find_cluster(db: apsw.Connection, cluster: int) -> tuple[int, int | None]:
+    """A cluster's id and its person's."""
+    found = db.execute("SELECT id, person_id FROM clusters WHERE id = ?", [whole_number(cluster, "a cluster id")]).get
+    if found is None:
+        raise NotFoundError(f"no cluster has the id {cluster}; a regroup may have replaced it")
+    return found[0], found[1]
+
+
+def fold(name: str) -> str:
+    """What is left of a name without its case, Unicode form and spacing."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
+    return " ".join(name.casefold().split())
+
+
+def clean_name(name: Any) -> str:
+    if not isinstance(name, str):
+        raise InputError(f"a name is text, not {name!r:.60}")
+    name = unicodedata.normalize("NFC", name.strip())
+    if not 1 <= len(name) <= MAX_NAME_LENGTH:
+        raise InputError(f"a name has 1 to {MAX_NAME_LENGTH} characters, not {len(name):,}")
+    return _storable(name, "a name")
+
+
+def people_named(db: apsw.Connection, name: str) -> list[int]:
+    wanted = fold(name)
+    return [person for person, known in db.execute("SELECT id, name FROM people ORDER BY id") if fold(known) == wanted]
+
+
+def find_person(db: apsw.Connection, person: Person, create: bool = False) -> int:
+    """The id of the one person with that name or id. `create` makes a person of a new name."""
+    if not isinstance(person, str):
+        person_id = whole_number(person, "a person is a name or an id, which")
+        if not db.execute("SELECT 1 FROM people WHERE id = ?", [person_id]).get:
+            raise NotFoundError(f"no person has the id {person_id}")
+        return person_id
+    name = clean_name(person)
+    ids = people_named(db, name)
+    if len(ids) > 1:
+        raise InputError(f"{len(ids)} people are named {name}: give one of the ids {', '.join(map(str, ids))}")
+    if not ids and not create:
+        raise NotFoundError(f"no person is named {name}")
+    return ids[0] if ids else insert_person(db, name)
+
+
+def insert_person(db: apsw.Connection, name: str) -> int:
+    db.execute("INSERT INTO people (name) VALUES (?)", [name])
+    return db.last_insert_rowid()
+
+
+def name_of(db: apsw.Connection, person_id: int) -> str:
+    return str(db.execute("SELECT name FROM people WHERE id = ?", [person_id]).get)
+
+
+def identifier(value: Any, what: str) -> str:
+    """A path or an app's key as the text that stands for it. 17 and "17" are one key."""
+    if not isinstance(value, str):
+        if isinstance(value, os.PathLike):
+            value = os.fsdecode(value)
+        elif isinstance(value, Integral) and not isinstance(value, bool):
+            return str(int(value))
+        else:
+            raise InputError(f"{what} is text or a whole number, not {value!r:.60}")
+    if not 1 <= len(value) <= MAX_PATH_LENGTH:
+        raise InputError(f"{what} has 1 to {MAX_PATH_LENGTH:,} characters, not {len(value):,}")
+    return _storable(value, what)
+
+
+def iso_time(value: Any, what: str) -> str:
+    """A date, or a date and time, in the ISO 8601 form that SQLite reads."""
+    text = value.isoformat() if isinstance(value, date) else value
+    try:
+        text = text.strip()
+        moment = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"{what} is an ISO 8601 date or time, such as 2019-07-14, not {value!r:.60}") from None
+    offset = moment.utcoffset() if isinstance(moment, datetime) else None
+    if isinstance(moment, datetime) and offset and (offset.seconds % 60 or abs(offset.total_seconds()) > 14 * 3600):
+        moment = moment.replace(tzinfo=None)  # SQLite reads no such offset, and the local time is what counts
+    return moment.isoformat()
+
+
+def _storable(text: str, what: str) -> str:
+    try:
+        if b"\0" not in text.encode():
+            return str(text)
+    except UnicodeEncodeError:
+        pass
+    raise InputError(f"{what} must be valid Unicode with no NUL character, unlike {text!r:.80}")
