@@ -13,6 +13,7 @@ import numpy as np
 from facestore.catalog import index, migrations
 from facestore.catalog.arrays import embedding_model, unit_length, vector_blocks
 from facestore.catalog.guards import DERIVED_TABLES
+from facestore.catalog.lookup import sample
 from facestore.catalog.reports import Kind, Problem
 
 
@@ -60,12 +61,13 @@ _RULES = (
 
 
 def find_problems(db: apsw.Connection) -> list[Problem]:
-    """A damaged file or schema is reported alone, since nothing read through it can be trusted."""
-    return (
-        list(_damage(db))
-        or list(_schema_problems(db))
-        or [*_orphans(db), *_broken_rules(db), *_unsound_vectors(db), *_index_problems(db)]
-    )
+    """In a file without damage. An altered schema is reported alone, since nothing read through it can be trusted."""
+    return list(_schema_problems(db)) or [
+        *_orphans(db),
+        *_broken_rules(db),
+        *_unsound_vectors(db),
+        *_index_problems(db),
+    ]
 
 
 def restore_schema(db: apsw.Connection) -> None:
@@ -90,7 +92,7 @@ def repair_rows(db: apsw.Connection) -> None:
             db.execute(rule.cure.format(rule.offenders))
 
 
-def _damage(db: apsw.Connection) -> Iterator[Problem]:
+def find_damage(db: apsw.Connection) -> Iterator[Problem]:
     try:
         findings = [finding for (finding,) in db.execute("PRAGMA integrity_check(5)") if finding != "ok"]
     except apsw.CorruptError as error:
@@ -171,5 +173,4 @@ def _ids(db: apsw.Connection, query: str) -> list[int]:
 
 
 def _listing(kind: Kind, complaint: str, ids: list[int]) -> Problem:
-    more = f" and {len(ids) - 10:,} more" if len(ids) > 10 else ""
-    return Problem(kind, f"{complaint}: {', '.join(map(str, ids[:10]))}{more}")
+    return Problem(kind, f"{complaint}: {sample(ids)}")

@@ -22,7 +22,7 @@ LARGEST_QUERY = 4096  # vec0's limit on k
 _CENTRE_SAMPLE = 2000
 _SAMPLE_HITS = 12
 _STALE = "face_id IN stale_vectors"
-_SHADOW_TABLES = ("info", "chunks", "rowids", "vector_chunks00")
+_SHADOW_TABLES = [f"{INDEX_TABLE}_{suffix}" for suffix in ("info", "chunks", "rowids", "vector_chunks00")]
 
 
 class Index(NamedTuple):
@@ -32,14 +32,14 @@ class Index(NamedTuple):
 
 
 def describe(db: apsw.Connection) -> Index | None:
-    """The index, unless there is none for the present dimension."""
-    for centre, faces, changes in db.execute(
+    """The index, unless there is no whole one for the present dimension. vec0 crashes if it lacks a table."""
+    row = db.execute(
         """SELECT centre, faces, changes FROM neighbour_index JOIN embedding_model USING (dimension)
-           WHERE length(centre) = 4 * dimension AND EXISTS (SELECT 1 FROM sqlite_master WHERE name = ?)""",
-        [INDEX_TABLE],
-    ).fetchall():
-        return Index(np.frombuffer(centre, "<f4"), faces, changes)
-    return None
+           WHERE length(centre) = 4 * dimension"""
+    ).get
+    if row is None or len(_tables(db)) <= len(_SHADOW_TABLES):
+        return None
+    return Index(np.frombuffer(row[0], "<f4"), *row[1:])
 
 
 def update(db: apsw.Connection, stale: int) -> None:
@@ -56,7 +56,7 @@ def update(db: apsw.Connection, stale: int) -> None:
 
 def rebuild(db: apsw.Connection) -> None:
     """Build the index from nothing, so that no trace of a deleted vector stays in it."""
-    drop(db)
+    _drop(db)
     dimension = embedding_model(db)[1]
     if not db.execute("SELECT EXISTS (SELECT 1 FROM vectors)").get:
         return
@@ -69,16 +69,16 @@ def rebuild(db: apsw.Connection) -> None:
     )
 
 
-def drop(db: apsw.Connection) -> None:
-    # vec0 cannot drop a table that has lost one of its own, so those are put back first.
-    shadows = [f"{INDEX_TABLE}_{suffix}" for suffix in _SHADOW_TABLES]
-    if (
-        db.table_exists("main", shadows[0])
-        or db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [INDEX_TABLE]).get
-    ):
-        for shadow in shadows:
+def _tables(db: apsw.Connection) -> set[str]:
+    found = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE name GLOB ?", [f"{INDEX_TABLE}*"])}
+    return found & {INDEX_TABLE, *_SHADOW_TABLES}
+
+
+def _drop(db: apsw.Connection) -> None:
+    if INDEX_TABLE in _tables(db):
+        for shadow in _SHADOW_TABLES:  # vec0 cannot drop itself unless it finds them all
             db.execute(f"CREATE TABLE IF NOT EXISTS {shadow} (lost)")
-    for table in (INDEX_TABLE, *shadows):
+    for table in (INDEX_TABLE, *_SHADOW_TABLES):
         db.execute(f"DROP TABLE IF EXISTS {table}")
     db.execute("DELETE FROM neighbour_index; DELETE FROM stale_vectors")
 
@@ -111,7 +111,17 @@ def count_faults(db: apsw.Connection) -> int:
         found = held.pop(face_id, None)
         # Another machine may round a vector that lies on a plane to its other side.
         faults += found != code and (found is None or (int.from_bytes(found) ^ int.from_bytes(code)).bit_count() > 4)
-    return faults + len(held)
+    return faults + len(held) or (0 if index is None else _count_unreachable(db))
+
+
+def _count_unreachable(db: apsw.Connection) -> int:
+    """vec0 lists its rows twice: by id, and in the chunks that a search walks. Only its own tables show the second."""
+    searched: list[int] = []
+    for validity, rowids in db.execute(f"SELECT validity, rowids FROM {INDEX_TABLE}_chunks"):
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
+        if len(rowids) == 8 * len(valid):
+            searched += np.frombuffer(rowids, np.int64)[valid > 0].tolist()
+    return len(set(searched) ^ set(columns(db, ["rowid"], f"{INDEX_TABLE}_rowids")[0].tolist()))
 
 
 def _search(db: apsw.Connection, code: bytes, k: int, among: Array | None, radius: int | None) -> list[Array]:

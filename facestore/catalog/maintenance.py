@@ -16,6 +16,9 @@ class Maintenance(Database):
         """Verify the file, its schema, its rules and the neighbour index. `repair` rebuilds derived data only."""
         from facestore.catalog import checks, index
 
+        with self._connected() as db:  # in no transaction, since one that meets damage cannot end well
+            if damage := tuple(checks.find_damage(db)):
+                return CheckReport(damage)
         with self._reading() as db:
             found = checks.find_problems(db)
         kinds = {problem.kind for problem in found}

@@ -10,9 +10,24 @@ from __future__ import annotations
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, listed, read_vectors, rows_of
-from facestore.catalog.snapshot import Snapshot, read_birth_days, read_changes, read_confirmed
+from facestore.catalog.arrays import AMONG, columns, listed, look_up, read_vectors, rows_of
+from facestore.catalog.snapshot import Snapshot, Stored, read_birth_days, read_changes, read_confirmed
 from facestore.records import Array, Outcome
+
+
+def follow_moves(snapshot: Snapshot, stored: Stored, outcome: Outcome) -> tuple[Outcome, Array]:
+    """Repeat in the outcome what a split or a joining of clusters has done since, and give the moved faces' ids.
+
+    Each moved face goes where the outcome puts most of its new companions, or with them into a cluster of their own.
+    """
+    before, after = (look_up(state.face_ids, state.cluster, snapshot.face_ids) for state in (snapshot.stored, stored))
+    moved = (before != after) & (after >= 0)
+    labels, person = outcome.labels.copy(), outcome.person
+    for cluster in np.unique(after[moved]):
+        hosts = outcome.labels[(after == cluster) & ~moved & (outcome.labels >= 0)]
+        labels[(after == cluster) & moved] = np.bincount(hosts).argmax() if len(hosts) else len(person)
+        person = np.append(person, look_up(stored.cluster_ids, stored.cluster_person, cluster))
+    return outcome._replace(labels=labels, person=person), snapshot.face_ids[moved]
 
 
 def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Outcome, Array, Array]:
@@ -21,20 +36,19 @@ def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Ou
     confirmed = np.where(present, read_confirmed(db, snapshot.face_ids), -1)
     (people,) = columns(db, ["id"], "people")
     labels = np.where(present, outcome.labels, -1)
-    claimed_before = _claimed(outcome.labels, outcome.person, snapshot.library.confirmed)
-    lapsed = claimed_before & ~_claimed(labels, outcome.person, confirmed)
     kept = present[outcome.runners_up[:, 0]] & np.isin(outcome.runners_up[:, 1], people)
     amended = outcome._replace(
         labels=labels,
-        person=np.where(lapsed | ~np.isin(outcome.person, people), -1, outcome.person),
+        person=np.where(_claimed(labels, outcome.person, confirmed), outcome.person, -1),
         runners_up=outcome.runners_up[kept],
         runner_up_probability=outcome.runner_up_probability[kept],
     )
     return amended, confirmed, present
 
 
-def settle(db: apsw.Connection, snapshot: Snapshot) -> None:
+def settle(db: apsw.Connection, snapshot: Snapshot, moved: Array) -> None:
     """Apply the changes since the snapshot to the rows just written."""
+    db.execute("INSERT INTO routine_recheck SELECT value FROM json_each(?)", [listed(moved)])
     for person_id, day in read_birth_days(db).items():
         if snapshot.library.born.get(person_id) != day:
             db.execute("INSERT INTO routine_assign SELECT id, person_id FROM clusters WHERE person_id = ?", [person_id])

@@ -11,6 +11,7 @@ from typing import Any
 import apsw
 
 from facestore.catalog.connection import Database
+from facestore.catalog.lookup import Person, find_person
 from facestore.catalog.rows import Rows
 from facestore.errors import InputError
 
@@ -24,7 +25,7 @@ class Neighbours(Database):
         self,
         face_or_vector: Any,
         k: int = 10,
-        person: str | int | None = None,
+        person: Person | None = None,
         status: str | None = None,
         exact: bool = False,
     ) -> Rows:
@@ -56,11 +57,6 @@ class Neighbours(Database):
         except apsw.SQLError:  # the index is damaged, which must not stand in the way of the write
             self._require_unbroken(db)
             index.rebuild(db)
-
-    def _rebuild_index(self, db: apsw.Connection) -> None:
-        from facestore.catalog import index
-
-        index.rebuild(db)
 
 
 def _lag(db: apsw.Connection) -> int:

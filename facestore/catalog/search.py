@@ -14,8 +14,9 @@ import numpy as np
 
 from facestore.catalog import index
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
+from facestore.catalog.lookup import find_faces
 from facestore.catalog.rows import Rows, fetch
-from facestore.errors import InputError, NotFoundError
+from facestore.errors import InputError
 from facestore.records import Array
 
 CANDIDATES = 800
@@ -40,9 +41,7 @@ def _query(db: apsw.Connection, face_or_vector: Any) -> tuple[int, Array]:
     """The face's id, or 0 for a vector, and the unit vector."""
     dimension = embedding_model(db)[1]
     if isinstance(face_or_vector, Integral) and not isinstance(face_or_vector, bool):
-        face_id = int(face_or_vector)
-        if not 0 < face_id < 2**63 or not db.execute("SELECT 1 FROM faces WHERE id = ?", [face_id]).get:
-            raise NotFoundError(f"no face has id {face_id}")
+        (face_id,) = find_faces(db, face_or_vector)
         _, vectors, unsound = read_vectors(db, dimension, 1, "face_id = ?", [face_id])
         if not len(vectors):
             raise InputError(f"face {face_id} has {'a vector that is zero or not finite' if unsound else 'no vector'}")
@@ -121,7 +120,9 @@ def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
     known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]).fetchall())
     sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
     if np.isnan(sizes).any():
-        query = f"SELECT crop_px FROM faces WHERE crop_px IS NOT NULL AND id {AMONG}"
-        sample = db.execute(query, [listed(index.spread_ids(db, 4000))]).fetchall()
+        query = "SELECT crop_px FROM faces WHERE crop_px IS NOT NULL"
+        sample = db.execute(f"{query} AND id {AMONG}", [listed(index.spread_ids(db, 4000))]).fetchall()
+        if len(sample) < 1000:
+            sample = db.execute(query).fetchall()
         sizes[np.isnan(sizes)] = np.median(sample) if sample else _UNKNOWN_CROP_PX
     return sizes

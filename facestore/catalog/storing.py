@@ -30,12 +30,14 @@ class Job:
 
     def run(self, db: apsw.Connection, write: bool) -> Written:
         snapshot, outcome, fit, marker = self.snapshot, self.outcome, self.fit, read_marker(db)
-        stored, confirmed = snapshot.stored, snapshot.library.confirmed
+        stored, confirmed, moved = snapshot.stored, snapshot.library.confirmed, snapshot.face_ids[:0]
         overtaken = marker.revision != snapshot.revision
         if marker != snapshot.marker:
             if self._is_superseded(db):
                 return Written(overtaken=overtaken, superseded=True)
             stored = read_stored(db)
+            if marker.regroup_id == snapshot.marker.regroup_id:  # so decisions alone have moved faces
+                outcome, moved = meanwhile.follow_moves(snapshot, stored, outcome)
             outcome, confirmed, present = meanwhile.amend(db, snapshot, outcome)
             if 2 * present.sum() < len(present):  # what it was fitted to is gone, perhaps for another model's vectors
                 fit = None
@@ -46,7 +48,7 @@ class Job:
             _write_clusters_and_suggestions(db, plan)
             self._write_alternatives(db, outcome, plan)
             if overtaken:
-                meanwhile.settle(db, snapshot)
+                meanwhile.settle(db, snapshot, moved)
             if fit is not None and fits.pin(fit) == fits.pin(fits.load(db)):  # or it was pinned or unpinned meanwhile
                 fits.store(db, fit)
             self._record(db, written)
