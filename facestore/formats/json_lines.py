@@ -24,7 +24,9 @@ def read(path: Path) -> Iterator[Chunk]:
     headings: dict[str, None] = {}
     for rows in row_groups(path):
         headings |= dict.fromkeys(chain.from_iterable(rows.values()))
-        layout = find_layout(list(headings), str(path))
+        objects = {heading.partition(".")[0] for heading in headings if "." in heading}
+        only_null = {name for name in objects if all(row.get(name) is None for row in rows.values())}
+        layout = find_layout([heading for heading in headings if heading not in only_null], str(path))
         require_faces(layout, str(path))
         columns = {position: [row.get(layout.headings[position]) for row in rows.values()] for position in layout.used}
         yield Chunk(layout, columns, numbering(f"{path} line", list(rows)))
