@@ -26,7 +26,6 @@ CHANCE = 0.1  # a match is clear if only this share of faces would find such a s
 MATCHED_SHARE = 0.15  # when fewer faces than this have a match, they may be chance lookalikes
 UNRELATED_COSINE = 0.2  # no model that tells people apart puts one person's faces this far apart on average
 REFIT_GROWTH = 1.2
-SMALL_LIBRARY = 2000  # so cheap to fit that any change is worth it
 
 # Strangers in Labeled Faces in the Wild, by a word in the declared name of the model.
 MODELS = {
@@ -44,13 +43,15 @@ class Profile(NamedTuple):
     reach: float  # the z score that as many strangers pass as there are true matches
     same: float  # the z score of a typical match
     settled: bool  # whether anything shows that the scale is that of strangers
+    strictness: float = 0.0  # the log odds by which a pinned calibration is stricter than the learnt one
 
     @classmethod
     def of(cls, fit: Fit) -> Profile:
-        """A pinned calibration moves the scale along, so that it governs the later steps too."""
         learnt = fit.parameters
-        profile = cls(Scale(learnt["mean"], learnt["spread"]), learnt["reach"], learnt["same"], learnt["settled"])
-        return profile
+        scale = Scale(learnt["mean"], learnt["spread"])
+        profile = cls(scale, learnt["reach"], learnt["same"], bool(learnt["settled"]))
+        odds = float(np.dot(fit.calibration, (scale.cosine(profile.threshold), 1, learnt["log_size"])))
+        return profile._replace(strictness=logit(FIRST_PASS) - odds if fit.pinned else 0.0)
 
     @property
     def threshold(self) -> float:
@@ -95,7 +96,7 @@ def fit_calibration(library: Library, workers: Workers) -> Fit:
 def needs_refit(fit: Fit, library: Library) -> bool:
     """Whether the library has changed enough, or the fit is so thin that any decision might settle it."""
     fewer, more = sorted((fit.faces, len(library.vectors)))
-    return not fit.trustworthy or fewer < SMALL_LIBRARY or more > REFIT_GROWTH * fewer
+    return not fit.trustworthy or more > REFIT_GROWTH * fewer
 
 
 def _settle(
@@ -185,7 +186,7 @@ def _fit(
     cosine = min(scale.cosine(threshold), 0.999)
     slope = ODDS_PER_Z / (scale.spread * (1 - cosine**2))
     size_weight = ODDS_PER_Z * size_effect
-    typical_size = float(np.quantile(log_sizes(library.crop_px), 0.75)) if size_weight else 0.0
+    typical_size = float(np.quantile(log_sizes(library.crop_px), 0.75)) if len(library.vectors) else 0.0
     calibration = Calibration(slope, logit(FIRST_PASS) - slope * cosine - size_weight * typical_size, size_weight)
     learnt = {**scale._asdict(), "reach": profile.reach, "same": profile.same, "settled": profile.settled}
-    return Fit(calibration, trustworthy, note, len(library.vectors), evidence, learnt)
+    return Fit(calibration, trustworthy, note, len(library.vectors), evidence, learnt | {"log_size": typical_size})
