@@ -1,0 +1,87 @@
+"""Small catalogs, and other processes to share them with."""
+
+import multiprocessing
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+
+import facestore
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="this promise holds on Linux")
+
+USER_TABLES = (
+    *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
+    *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history_rows"),
+)
+
+
+def crowd(people, each, dimension=64, seed=0):
+    """Vectors of well separated people: rows 0 to each - 1 are the first person, and so on."""
+    rng = np.random.default_rng(seed)
+    centres = np.repeat(rng.normal(size=(people, dimension)), each, axis=0)
+    return (centres + 0.4 * rng.normal(size=centres.shape)).astype(np.float32)
+
+
+def make_catalog(path, people=4, each=5, dimension=64, **options):
+    """An open catalog with one face in each photograph. Face ids are the rows of `crowd` plus one."""
+    catalog = facestore.open(path, create=True, **options)
+    catalog.add_faces(crowd(people, each, dimension), images=[f"/photos/{row}.jpg" for row in range(people * each)])
+    return catalog
+
+
+def outside(path, script, parameters=None):
+    """Run SQL as another client would: no extension, and foreign keys off."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        return (db.executescript(script) if parameters is None else db.execute(script, parameters)).fetchall()
+
+
+def contents(catalog, tables=USER_TABLES):
+    return {table: [tuple(row) for row in catalog.sql(f"SELECT * FROM {table}")] for table in tables}
+
+
+def python(code, *arguments, **options):
+    """Run code in a new interpreter, and give what it printed."""
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+_HOLDER = """
+import sqlite3, sys
+db = sqlite3.connect(sys.argv[1], isolation_level=None)
+db.executescript(sys.argv[2])
+print(flush=True)
+sys.stdin.read()
+db.execute("COMMIT")
+"""
+READING = "BEGIN; SELECT count(*) FROM faces"
+WRITING = "BEGIN IMMEDIATE; INSERT INTO people (name) VALUES ('Holder')"
+
+
+@contextmanager
+def held(path, script):
+    """Another process runs the script, and commits when the block ends or when its stdin is closed."""
+    command = [sys.executable, "-c", _HOLDER, str(path), script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        yield process
+    assert process.returncode == 0
+
+
+def forked(function, *arguments):
+    """Start a child that runs the function, and exits with 0 if it raises nothing."""
+    child = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    child.start()
+    return child
+
+
+def exit_code(child):
+    child.join(120)
+    if child.is_alive():
+        child.kill()
+        pytest.fail("the child hung")
+    return child.exitcode

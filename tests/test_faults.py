@@ -1,0 +1,180 @@
+"""Whenever a write is cut short, the catalog is as it was before or as it would be after, and passes its checks.
+
+FACESTORE_KILLS=200 runs that many kills in place of the usual sample.
+"""
+
+import itertools
+import os
+import random
+import shutil
+import signal
+import threading
+import time
+
+import apsw
+import pytest
+from sharing import USER_TABLES, contents, crowd, exit_code, forked, linux_only, make_catalog
+
+import facestore
+from facestore.catalog import connection, locks
+from facestore.errors import CatalogError
+
+pytestmark = linux_only
+
+KILLS = int(os.environ.get("FACESTORE_KILLS", "24"))
+TABLES = (*USER_TABLES, "clusters", "suggestions")
+NEW = crowd(10, 10, seed=1)
+ACTIONS = {
+    "import": lambda catalog: catalog.add_faces(NEW, images=range(100), names=["Cousin", *[None] * 99]),
+    "regroup": lambda catalog: catalog.regroup(threads=1),
+    "merge": lambda catalog: catalog.merge("Uncle", "Grandma"),
+    "undo": lambda catalog: catalog.undo(),
+    "compact": lambda catalog: catalog.compact(),
+}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with make_catalog(tmp_path_factory.mktemp("faults") / "library.db", people=10, each=8) as catalog:
+        catalog.calibrate(pin=facestore.Calibration(16.0, -8.0))
+        catalog.confirm([1, 2], "Grandma")
+        catalog.regroup(threads=1)
+        catalog.add_faces(crowd(3, 6, seed=2), images=range(1000, 1018))
+        catalog.reject(3, "Grandma")
+        catalog.confirm([9, 10, 17], "Uncle")
+        return catalog.path
+
+
+@pytest.fixture
+def tripwire(monkeypatch):
+    """Calls `tripwire.action(number)` before each write, sync, truncation or deletion of a catalog or a journal.
+
+    The page cache is tiny, so that a transaction reaches the file long before it commits.
+    """
+
+    class Tripwire:
+        def arm(self, action):
+            self.action, self.numbers = action, itertools.count()
+
+    wire = Tripwire()
+    wire.arm(lambda number: None)
+
+    class Journal(apsw.VFSFile):
+        pass
+
+    def wired(method):
+        def call(*arguments):
+            wire.action(next(wire.numbers))
+            return method(*arguments)
+
+        return call
+
+    for name in ("xWrite", "xSync", "xTruncate"):
+        monkeypatch.setattr(locks.LockingFile, name, wired(getattr(locks.LockingFile, name)))
+        setattr(Journal, name, wired(getattr(Journal, name)))
+    monkeypatch.setattr(locks.LockingVFS, "xDelete", wired(apsw.VFS.xDelete))
+    monkeypatch.setattr(apsw, "VFSFile", Journal)
+    monkeypatch.setattr(connection, "_SETTINGS", connection._SETTINGS + "; PRAGMA cache_size = 10")
+    return wire
+
+
+class Trial:
+    """One action on fresh copies of a catalog, with what it leads to when nothing goes wrong."""
+
+    def __init__(self, original, path, action, tripwire):
+        self.original, self.path, self.action = original, path, ACTIONS[action]
+        with self.fresh() as catalog:
+            self.before = contents(catalog, TABLES)
+            tripwire.arm(lambda number: None)
+            start = time.perf_counter()
+            self.action(catalog)
+            self.seconds, self.writes = time.perf_counter() - start, next(tripwire.numbers)
+            self.after = contents(catalog, TABLES)
+        assert self.writes and (self.before != self.after or action == "compact")
+
+    def fresh(self):
+        self.path.with_name(f"{self.path.name}-journal").unlink(missing_ok=True)
+        return facestore.open(shutil.copy(self.original, self.path))
+
+    def verify(self, catalog, finished=False):
+        assert contents(catalog, TABLES) in ([self.after] if finished else [self.before, self.after])
+        assert catalog.check().problems == ()
+
+
+@pytest.mark.parametrize("action", ["import", "regroup", "merge", "undo"])
+def test_sigkill_at_a_random_moment_loses_nothing_committed(original, tmp_path, tripwire, action):
+    trial, chance = Trial(original, tmp_path / "library.db", action, tripwire), random.Random(action)
+
+    def die():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def run(moment, by_clock):
+        with facestore.open(trial.path) as catalog:
+            if by_clock:
+                threading.Timer(moment * trial.seconds, die).start()
+            else:
+                tripwire.arm(lambda number: number == int(moment * trial.writes) and die())
+            trial.action(catalog)
+        die()
+
+    journals = 0
+    for kill in range(KILLS // 4):
+        trial.fresh().close()
+        assert exit_code(forked(run, chance.random(), kill % 3 == 2)) == -signal.SIGKILL
+        journals += os.path.exists(f"{trial.path}-journal")
+        with facestore.open(trial.path) as catalog:
+            trial.verify(catalog)
+    assert journals  # some of the kills did land inside the transaction
+
+
+FAULTS = {
+    "one error": lambda first: lambda number: number == first and apsw.IOError("disk I/O error"),
+    "full from then on": lambda first: lambda number: number >= first and apsw.FullError(),
+    "ctrl-c": lambda first: lambda number: number == first and KeyboardInterrupt(),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("action", ACTIONS)
+def test_a_failure_at_any_write_is_a_clear_error_and_leaves_the_catalog_usable(
+    original, tmp_path, tripwire, action, fault
+):
+    trial = Trial(original, tmp_path / "library.db", action, tripwire)
+    every = 1 if "FACESTORE_KILLS" in os.environ else trial.writes // 4
+    for first in sorted({*range(0, trial.writes, every), *range(trial.writes - 3, trial.writes)}):
+
+        def fail(number, error_at=FAULTS[fault](first)):  # noqa: B008
+            if error := error_at(number):
+                raise error
+
+        with trial.fresh() as catalog:
+            tripwire.arm(fail)
+            with pytest.raises(KeyboardInterrupt if fault == "ctrl-c" else CatalogError):
+                trial.action(catalog)
+            tripwire.arm(lambda number: None)
+            with facestore.open(trial.path, timeout=0) as other:  # no lock was left behind
+                trial.verify(other)
+            catalog.add_person("Aunt")
+
+
+def test_a_real_limit_on_file_size_fails_an_import_and_a_backup_cleanly(original, tmp_path):
+    path = shutil.copy(original, tmp_path)
+
+    def run():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(path) + 20_000, resource.RLIM_INFINITY))
+        with facestore.open(path) as catalog:
+            before = contents(catalog, TABLES)
+            with pytest.raises(CatalogError, match=r"library\.db: File too large"):
+                catalog.add_faces(crowd(200, 10), images=range(2000, 4000))
+            assert contents(catalog, TABLES) == before
+            catalog.confirm(30, "Aunt")
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+            with pytest.raises(CatalogError, match="cannot copy"):
+                catalog.backup(tmp_path / "copy.db")
+
+    assert exit_code(forked(run)) == 0
+    assert os.listdir(tmp_path) == ["library.db"]
+    with facestore.open(path) as catalog:
+        assert catalog.check().ok and catalog.person("Aunt")

@@ -1,0 +1,154 @@
+#!/usr/bin/env python
+"""Time everything that a catalog does without the engine, and measure what its neighbour index finds.
+
+python tools/benchmark_catalog.py 10000 100000 --dimension 512
+python tools/benchmark_catalog.py --recall first.npz --recall second.npz
+"""
+
+from __future__ import annotations
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import apsw
+import click
+import numpy as np
+import sqlite_vec
+from libraries import synthetic
+
+import facestore
+from facestore.records import Array, Outcome
+
+Line = tuple[str, str]
+_NAMED_PEOPLE = 200
+
+
+@click.command(help=__doc__.splitlines()[0])
+@click.argument("sizes", nargs=-1, type=click.IntRange(min=1000))
+@click.option("--dimension", default=512, show_default=True)
+@click.option("--kind", type=click.Choice(["crowd", "family"]), default="crowd", show_default=True)
+@click.option("--recall", multiple=True, type=click.Path(exists=True), help="An .npz to measure recall@10 on.")
+@click.option("--folder", type=click.Path(exists=True, file_okay=False), help="Where to put the catalogs.")
+@click.option("--cpu", is_flag=True, help="Count processor time, for a machine that is not quiet.")
+def main(sizes: tuple[int], dimension: int, kind: str, recall: tuple[str], folder: str | None, cpu: bool) -> None:
+    clock = Clock(time.process_time if cpu else time.perf_counter)
+    for size in sizes or ([] if recall else [100_000]):
+        click.echo(f"{kind}, {size:,} x {dimension}")
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            for name, figure in measure(Path(scratch), synthetic(kind, size, dimension), clock):
+                click.echo(f"  {name:<46}{figure}")
+    for file in recall:
+        vectors = np.load(file)["embeddings"].astype(np.float32)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch, facestore.open(f"{scratch}/a.db", True) as catalog:
+            catalog.add_faces(vectors, images=np.arange(len(vectors)))
+            click.echo(f"{Path(file).name}: recall@10 {recall_at_10(catalog, vectors, 1000):.4f}")
+
+
+class Clock:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.now = now
+
+    def once(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+        start = self.now()
+        function(*arguments, **options)
+        return self.now() - start
+
+    def median(self, function: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
+        return statistics.median(self.once(function, argument) for argument in arguments)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.1f} ms"
+
+
+def measure(folder: Path, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
+    vectors, path = library["embeddings"].astype(np.float32), folder / "library.db"
+    paths = [f"/photos/{image // 1000}/IMG_{image:07}.jpg" for image in library["image"].tolist()]
+    with facestore.open(path, create=True) as catalog:
+        seconds = clock.once(catalog.add_faces, vectors, images=paths, crop_px=library["crop_px"])
+        yield "import", f"{len(vectors) / seconds:,.0f} faces/s"
+        yield from regroup_steps(catalog, library, clock)
+        yield "file", f"{path.stat().st_size / 1e6:,.1f} MB, {path.stat().st_size / vectors.nbytes:.2f} x the vectors"
+        yield "open", milliseconds(clock.median(lambda _: facestore.open(path).close(), range(21)))
+        yield from neighbour_steps(catalog, vectors, folder / "flat.db", clock)
+        yield from view_steps(catalog, clock)
+        yield "check", milliseconds(clock.once(catalog.check))
+        yield "backup", milliseconds(clock.once(catalog.backup, folder / "backup.db"))
+        yield "compact", milliseconds(clock.once(catalog.compact))
+
+
+def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
+    """The two steps that block other writers. The outcome that they store is the generator's own truth."""
+    _, first, labels, sizes = np.unique(library["truth"], return_index=True, return_inverse=True, return_counts=True)
+    person = np.full(len(sizes), -1)
+    with catalog.transaction():
+        for label in np.argsort(-sizes)[:_NAMED_PEOPLE].tolist():
+            catalog.confirm(int(first[label]) + 1, f"Person {label}")
+            person[label] = catalog.sql("SELECT max(id) FROM people")[0][0]
+    in_photograph = np.unique(library["image"] * len(sizes) + labels, return_index=True)[1]
+    labels = np.where((sizes[labels] > 1) & np.isin(np.arange(len(labels)), in_photograph), labels, -1)
+    no_pairs, chance = (np.empty((0, 2), np.int64), np.empty(0, np.float32)), np.random.default_rng(0)
+    confidence = np.zeros(len(labels), np.float32)
+    yield "snapshot", milliseconds(clock.median(lambda _: catalog._snapshot(), range(3)))
+    for name, reworked in (("the first", None), ("every confidence new", None), ("100 faces new", np.arange(100))):
+        rows = np.arange(len(labels)) if reworked is None else reworked
+        confidence[rows] = chance.random(len(rows))
+        outcome = Outcome(labels, person, confidence, *no_pairs, *no_pairs)
+        how = {"engine_version": "truth", "options": {}, "reworked": reworked}
+        yield (
+            f"final write, {name}",
+            milliseconds(clock.once(catalog._store_outcome, catalog._snapshot(), outcome, **how)),
+        )
+
+
+def neighbour_steps(catalog: facestore.Catalog, vectors: Array, flat_path: Path, clock: Clock) -> Iterator[Line]:
+    rows = np.random.default_rng(1).choice(len(vectors), 21).tolist()
+    with closing(apsw.Connection(str(flat_path))) as flat:
+        flat.enable_load_extension(True)
+        flat.load_extension(sqlite_vec.loadable_path())
+        flat.pragma("page_size", 16384)
+        flat.execute(f"CREATE VIRTUAL TABLE flat USING vec0(vector float[{vectors.shape[1]}])")
+        with flat:
+            flat.executemany("INSERT INTO flat (rowid, vector) VALUES (?, ?)", enumerate(map(bytes, vectors)))
+        query = "SELECT rowid FROM flat WHERE vector MATCH ? AND k = 10"
+        theirs = clock.median(lambda row: flat.execute(query, [bytes(vectors[row])]).fetchall(), rows)
+    ours = clock.median(lambda row: catalog.neighbours(row + 1), rows)
+    yield "flat float32 vec0 query", milliseconds(theirs)
+    yield "neighbours", f"{milliseconds(ours)}, {theirs / ours:.1f} x as fast"
+    yield "neighbours, recall@10", f"{recall_at_10(catalog, vectors, 200):.4f}"
+    for options in ({"person": _NAMED_PEOPLE // 2}, {"status": "grouped"}, {"exact": True}):
+        seconds = clock.median(lambda row, options=options: catalog.neighbours(row + 1, **options), rows[:5])
+        yield f"neighbours, {next(iter(options))}=", milliseconds(seconds)
+
+
+def view_steps(catalog: facestore.Catalog, clock: Clock) -> Iterator[Line]:
+    """Every view that has a person or a photograph in it, for the median of a spread of each."""
+    images = catalog.sql("SELECT max(id) FROM images")[0][0]
+    spreads = {"person_id": range(1, _NAMED_PEOPLE, 10), "image_id": range(1, images, images // 20)}
+    for view, column in catalog.sql(
+        """SELECT view.name, field.name FROM sqlite_master AS view, pragma_table_info(view.name) AS field
+           WHERE view.type = 'view' AND field.name IN ('person_id', 'image_id')
+             AND view.name NOT GLOB 'routine_*' AND view.name NOT IN ('ruled_out', 'suggestion_rules')"""
+    ):
+        query = f"SELECT * FROM {view} WHERE {column} = ?"
+        seconds = clock.median(lambda value, query=query: catalog.sql(query, [value]), spreads[column])
+        yield f"{view} by {column}", milliseconds(seconds)
+
+
+def recall_at_10(catalog: facestore.Catalog, vectors: Array, queries: int) -> float:
+    """The share of the results that are as near as the true tenth neighbour, so that ties count as found."""
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    found = []
+    for row in np.random.default_rng(2).choice(len(unit), min(queries, len(unit)), replace=False).tolist():
+        tenth = np.partition(unit @ unit[row], -11)[-11]
+        found.append(sum(neighbour.cosine >= tenth - 1e-6 for neighbour in catalog.neighbours(row + 1)) / 10)
+    return statistics.mean(found)
+
+
+if __name__ == "__main__":
+    main()
