@@ -12,7 +12,17 @@ from facestore.errors import FacestoreError
 
 # Each module's heading in `--help`. Every click command that a module defines is a command of `facestore`.
 FAMILIES: dict[str, str] = {
+    "demo": "Start here",
     "exchange": "Bring faces in and take them out",
+    "photos": "Bring faces in and take them out",
+    "grouping": "Group",
+    "listing": "Look",
+    "naming": "Decide about faces and clusters",
+    "people": "Decide about people",
+    "splitting": "Decide about people",
+    "history": "Take decisions back",
+    "removal": "Move and remove (beyond undo)",
+    "maintenance": "Look after the file",
 }
 
 INTERRUPTED = 130  # what a shell reports for a program that Ctrl-C ended

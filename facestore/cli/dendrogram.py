@@ -24,9 +24,11 @@ GREY = "#8a8a8a"
 MOST_LABELS = 80
 
 
-def check_format(path: Path) -> None:
+def check_path(path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a plot's name must end in {', '.join(FORMATS)}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot create {path}: there is no folder {path.parent}")
 
 
 def dendrogram(face_ids: Sequence[int], tree: Array, groups: Sequence[Sequence[int]], title: str) -> Figure:

@@ -25,6 +25,8 @@ from facestore.records import Progress, silent
 # Terminal controls, line breaks, overrides of the writing direction, and the undecodable bytes of a file name.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+SCREENFUL = 50
+
 catalog_argument = click.argument("path", metavar="CATALOG", type=click.Path(path_type=Path))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -92,13 +94,13 @@ def print_result(result: Any, as_json: bool, line: str | None = None) -> None:
         say(str(result) if line is None else line)
 
 
-def cell(value: Any) -> str:
+def cell(value: Any, decimals: int = 3) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e15 else f"{value:.1e}"
+        return f"{value:.{decimals}f}" if abs(value) < 1e15 else repr(value)
     if isinstance(value, bytes):
         return f"<{count(len(value), 'byte')}>"
     if isinstance(value, Mapping):
@@ -117,9 +119,9 @@ def width(text: str) -> int:
     return cell_len(text)
 
 
-def aligned(heading: str, values: Sequence[Any]) -> list[str]:
+def aligned(heading: str, values: Sequence[Any], decimals: int) -> list[str]:
     """One column of a table with its heading and rule. Numbers go to the right."""
-    texts = [plain(heading), *map(cell, values)]
+    texts = [plain(heading), *(cell(value, decimals) for value in values)]
     widest = max(map(width, texts))
     texts.insert(1, "-" * widest)
     if all(value is None or type(value) in (int, float) for value in values):
@@ -127,9 +129,9 @@ def aligned(heading: str, values: Sequence[Any]) -> list[str]:
     return [text + " " * (widest - width(text)) for text in texts]
 
 
-def print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]], decimals: int = 3) -> None:
     """Print aligned columns. Nothing is cut or wrapped, so a row is a line that `grep` can find."""
-    columns = [aligned(heading, [row[index] for row in rows]) for index, heading in enumerate(headings)]
+    columns = [aligned(heading, [row[index] for row in rows], decimals) for index, heading in enumerate(headings)]
     click.echo("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
 
 
@@ -145,6 +147,15 @@ def print_table(
         records = jsonable(rows)
         headings = columns or list(records[0])
         print_grid(headings, [[record[heading] for heading in headings] for record in records])
+
+
+def print_page(rows: Sequence[Any], limit: int | None, as_json: bool, columns: Sequence[str], empty: str) -> None:
+    """Print the rows that `page_size` asked for, without the columns that none of them fills."""
+    more = limit is None and not as_json and len(rows) > SCREENFUL
+    shown = rows[:SCREENFUL] if more else rows
+    print_table(shown, as_json, [name for name in columns if any(row[name] is not None for row in shown)], empty)
+    if more:
+        note(f"These are the first {SCREENFUL}; --limit 0 shows them all.")
 
 
 def print_record(record: Any, as_json: bool = False) -> None:
