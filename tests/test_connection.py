@@ -6,6 +6,7 @@ import pickle
 import sqlite3
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -335,3 +336,8 @@ def test_a_program_that_never_closes_its_catalog_exits_quietly(catalog):
     code = "import sys, facestore; catalog = facestore.open(sys.argv[1]); catalog.itself = catalog"
     done = subprocess.run([sys.executable, "-c", code, catalog.path], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_classes_that_make_up_a_catalog_do_not_replace_each_others_methods_by_accident():
+    names = Counter(name for part in facestore.Catalog.__mro__ for name in vars(part) if not name.startswith("__"))
+    assert [name for name, times in names.items() if times > 1] == ["_before_commit"]

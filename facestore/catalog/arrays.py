@@ -28,7 +28,7 @@ def columns(
     """`SELECT expressions FROM source` as one array for each expression. None of them may be NULL."""
     joined = ", ".join(f"group_concat({expression})" for expression in expressions)
     texts = db.execute(f"SELECT {joined} FROM {source}", parameters).fetchall()[0]
-    return [np.fromstring(text or "", dtype=dtype, sep=",") for text in texts]
+    return [np.fromstring(str(text or ""), dtype=dtype, sep=",") for text in texts]
 
 
 def rows_of(sorted_ids: Array, ids: Array) -> Array:
@@ -95,5 +95,5 @@ def read_vectors(
 
 def embedding_model(db: apsw.Connection) -> tuple[str | None, int]:
     """The model's name and dimension, which is 0 before the first vector."""
-    name, dimension = db.execute("SELECT name, coalesce(dimension, 0) FROM embedding_model").fetchall()[0]
+    name, dimension = db.execute("SELECT name, coalesce(dimension, 0) FROM embedding_model").get
     return name, dimension

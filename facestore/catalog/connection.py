@@ -121,7 +121,7 @@ class Database:
     def _before_commit(self, db: apsw.Connection) -> None:
         """The last step of every write, for subclasses that keep something derived up to date."""
 
-    def _catch_up(self) -> None:
+    def _take_in_outside_writes(self) -> None:
         """Take that step for other programs' writes, if the file can be written at once."""
         with suppress(CatalogError), self._writing(timeout=0):
             pass

@@ -23,7 +23,7 @@ def explain(error: Exception, path: str, timeout: float) -> FacestoreError:
             return ConflictError(f"the catalog refuses that: {error}")
         case apsw.SQLError() | apsw.BindingsError() | apsw.MismatchError() | apsw.RangeError() | apsw.TooBigError():
             return InputError(f"SQL error: {error}")
-        case apsw.ReadOnlyError() if error.extendedresult == apsw.SQLITE_READONLY_ROLLBACK:
+        case apsw.ReadOnlyError() if getattr(error, "extendedresult", 0) == apsw.SQLITE_READONLY_ROLLBACK:
             return CatalogError(f"{path} holds an unfinished write: open it once with the right to write, to undo it")
         case apsw.ReadOnlyError():
             return CatalogError(f"{path} cannot be changed: the file or its folder is read-only")

@@ -101,9 +101,9 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
 def count_faults(db: apsw.Connection) -> int:
     """How many faces the index has wrong, lacks or should not have, leaving aside those known to be stale."""
     index = describe(db)
-    held = {}
+    held: dict[int, bytes] = {}
     if index is not None:
-        held = dict(db.execute(f"SELECT rowid, code FROM {INDEX_TABLE} WHERE rowid NOT IN stale_vectors").fetchall())
+        held = dict(db.execute(f"SELECT rowid, code FROM {INDEX_TABLE} WHERE rowid NOT IN stale_vectors"))
     dimension = embedding_model(db)[1]
     centre = np.zeros(dimension, np.float32) if index is None else index.centre
     faults = 0

@@ -42,7 +42,7 @@ class Neighbours(Database):
         with self._reading() as db:
             lag = _lag(db)
         if lag > _TOLERABLE_LAG and not self._in_transaction():
-            self._catch_up()
+            self._take_in_outside_writes()
         with self._reading() as db:
             person_id = None if person is None else find_person(db, person)
             return search(db, face_or_vector, int(k), person_id, status, exact)

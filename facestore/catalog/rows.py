@@ -53,7 +53,9 @@ def make_row(columns: Iterable[str], values: Iterable[Any]) -> Row:
 @lru_cache(maxsize=256)
 def _row_type(columns: tuple[str, ...]) -> type[Row]:
     positions = {name: columns.index(name) for name in columns}
-    shadowed = {name: property(itemgetter(positions[name])) for name in ("count", "index") if name in positions}
+    shadowed: dict[str, Any] = {
+        name: property(itemgetter(positions[name])) for name in ("count", "index") if name in positions
+    }
     return type("Row", (Row,), {"__slots__": (), "_columns": columns, "_positions": positions, **shadowed})
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from facestore.catalog import index
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
-from facestore.catalog.lookup import find_faces
+from facestore.catalog.lookup import column, find_faces
 from facestore.catalog.rows import Rows, fetch
 from facestore.errors import InputError
 from facestore.records import Array
@@ -62,10 +62,10 @@ def _query(db: apsw.Connection, face_or_vector: Any) -> tuple[int, Array]:
 
 def _allowed(db: apsw.Connection, person_id: int | None, status: str | None) -> Array | None:
     """The ids of the faces that pass the filters; None when there is no filter."""
-    given = {column: value for column, value in (("person_id", person_id), ("status", status)) if value is not None}
+    given = {name: value for name, value in (("person_id", person_id), ("status", status)) if value is not None}
     if not given:
         return None
-    condition = " AND ".join(f"{column} = :{column}" for column in given)
+    condition = " AND ".join(f"{name} = :{name}" for name in given)
     return np.sort(columns(db, ["face_id"], f"face_identities WHERE {condition}", given)[0])
 
 
@@ -117,12 +117,12 @@ def _probabilities(db: apsw.Connection, face_id: int, ids: Array, cosines: Array
 
 def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
     """Unknown sizes count as the median, which a large library takes from a sample."""
-    known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]).fetchall())
+    known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]))
     sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
     if np.isnan(sizes).any():
         query = "SELECT crop_px FROM faces WHERE crop_px IS NOT NULL"
-        sample = db.execute(f"{query} AND id {AMONG}", [listed(index.spread_ids(db, 4000))]).fetchall()
+        sample = column(db, f"{query} AND id {AMONG}", [listed(index.spread_ids(db, 4000))])
         if len(sample) < 1000:
-            sample = db.execute(query).fetchall()
+            sample = column(db, query)
         sizes[np.isnan(sizes)] = np.median(sample) if sample else _UNKNOWN_CROP_PX
     return sizes

@@ -76,7 +76,7 @@ def now() -> str:
 
 def read_marker(db: apsw.Connection) -> Marker:
     query = "SELECT revision, coalesce((SELECT max(id) FROM regroups), 0) FROM catalog_revision"
-    return Marker(*db.execute(query).fetchall()[0])
+    return Marker(*db.execute(query).get)
 
 
 def read_snapshot(db: apsw.Connection) -> Snapshot:
@@ -163,7 +163,7 @@ def read_part(db: apsw.Connection, column: str, value: int | None) -> tuple[Arra
 
 
 def read_birth_days(db: apsw.Connection) -> dict[int, float]:
-    return dict(db.execute("SELECT id, julianday(born) FROM people WHERE born IS NOT NULL").fetchall())
+    return dict(db.execute("SELECT id, julianday(born) FROM people WHERE born IS NOT NULL"))
 
 
 def read_confirmed(db: apsw.Connection, face_ids: Array) -> Array:

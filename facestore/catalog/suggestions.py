@@ -101,7 +101,7 @@ class Suggestions(Database):
             with self._reading() as db:
                 return job.run(db, write=False)
         written = self._write_patiently(job)
-        self._catch_up()
+        self._take_in_outside_writes()
         return written
 
     def _write_patiently(self, job: Job) -> Written:
