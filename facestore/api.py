@@ -7,9 +7,10 @@ import os
 from facestore.catalog.connection import BUSY_TIMEOUT
 from facestore.exchange import Exchange
 from facestore.regroup import Regrouping
+from facestore.scanning import Scanning
 
 
-class Catalog(Regrouping, Exchange):
+class Catalog(Scanning, Regrouping, Exchange):
     """An open catalog file. Use it in a `with` block, or call `close`."""
 
 

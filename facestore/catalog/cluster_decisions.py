@@ -168,7 +168,8 @@ def _drop_pairs(db: apsw.Connection, ids: list[int], other_ids: list[int], condi
 def _insert_pairs(db: apsw.Connection, pairs: list[tuple[int, int]], verdict: str) -> None:
     db.executemany(
         """INSERT INTO face_pairs SELECT ?1, ?2, ?3
-           WHERE NOT EXISTS (SELECT 1 FROM face_pairs WHERE face_id = ?2 AND other_face_id = ?1) ON CONFLICT DO NOTHING""",
+           WHERE NOT EXISTS (SELECT 1 FROM face_pairs WHERE face_id = ?2 AND other_face_id = ?1)
+           ON CONFLICT DO NOTHING""",
         [(*pair, verdict) for pair in pairs],
     )
 

@@ -64,7 +64,7 @@ class Faces(Database):
         """Take in batches as one import: all of them, or on any error none.
 
         A face is one that an earlier import left if it has the same key; failing that, an overlapping box in the same
-        image; failing that, the same vector there. `append` admits a new face with neither key nor box to such an image.
+        image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
         """
         from facestore.catalog.importing import Import
 
@@ -79,7 +79,7 @@ class Faces(Database):
         """Every face by rising id, with its confirmed name. Writers wait until the last batch has been taken."""
         with self._reading() as db:
             model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
-            last = 0
+            last: Any = 0
             while rows := db.execute(_EXPORTED, [last, max(size, 1)]).fetchall():
                 last = rows[-1][0]
                 yield _as_batch(rows, model, dimension)
@@ -108,16 +108,16 @@ class Faces(Database):
     def set_embeddings(self, face_ids: Ids, embeddings: Any, model: str | None = None) -> None:
         """Give faces their vectors, one row of (n, d) `embeddings` each, in place of any that they have."""
         from facestore.catalog.importing import check_model, store_vectors
-        from facestore.catalog.incoming import vector_blobs
+        from facestore.catalog.incoming import checked_vectors
 
         batch = FaceBatch(several(face_ids), embeddings)
-        vectors = vector_blobs(batch)
+        vectors = checked_vectors(batch)
         with self._writing() as db:
             ids = find_faces(db, batch.images)
-            if len(ids) != len(vectors) or None in vectors:
+            if len(ids) != len(batch.images) or not vectors.present.all():
                 raise InputError("give each face id once, with one vector for each")
             check_model(db, model, vectors, batch.place)
-            store_vectors(db, zip(ids, vectors, strict=True))
+            store_vectors(db, ((face_id, vectors.blob(row)) for row, face_id in enumerate(ids)))
 
 
 def delete_faces(db: apsw.Connection, ids: list[int]) -> tuple[str, ...]:

@@ -135,7 +135,8 @@ def move_faces(db: apsw.Connection, face_ids: list[int], cluster: int | None) ->
     db.execute("INSERT INTO clusters (id) VALUES (?) ON CONFLICT DO NOTHING", [cluster])
     cluster = cluster or db.last_insert_rowid()
     db.execute(
-        f"""UPDATE suggestions SET cluster_id = :cluster, person_id = NULL, status = 'withheld' WHERE face_id IN {GIVEN};
+        f"""UPDATE suggestions SET cluster_id = :cluster, person_id = NULL, status = 'withheld'
+                WHERE face_id IN {GIVEN};
             INSERT INTO routine_settle SELECT * FROM {GIVEN}""",
         given(face_ids, cluster=cluster),
     )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import apsw
+import numpy as np
 
 from facestore.catalog.imported_names import NamedFace, apply_names
-from facestore.catalog.incoming import Box, Incoming, checked
+from facestore.catalog.incoming import Box, Incoming, Vectors, checked
 from facestore.catalog.lookup import GIVEN, clean_name, given
 from facestore.catalog.matching import SAME_BOX, Sighting, digest, overlap, pair_off
 from facestore.catalog.results import ImportReport
@@ -19,7 +21,8 @@ from facestore.records import FaceBatch
 BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
 _BOX = ", ".join(BOX_COLUMNS)
 _NO_BOX = (None,) * 4
-_FORGOTTEN = 0  # in place of a face id; `Markers` numbers its boxes from here downwards
+_BLOCK = 250  # faces to a statement: their vectors stay in the processor's cache
+_FORGOTTEN = 0  # in place of a face id
 
 
 class Face(NamedTuple):
@@ -43,6 +46,9 @@ class Markers:
             self.vectors |= {vector} - {None}
             if box[0] is not None:
                 self._boxes[image_id or path].append(tuple(box))
+
+    def any_box(self) -> bool:
+        return bool(self._boxes)
 
     def boxes(self, image_id: int, path: str) -> list[Box]:
         if not self._boxes:
@@ -80,7 +86,7 @@ class Import:
             elif face_id == _FORGOTTEN:
                 self.counts["forgotten"] += 1
             else:
-                face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors[row])
+                face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors.blob(row))
                 self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
             ids.append(face_id or None)
         self._insert(faces, images, ids, new_rows)
@@ -121,6 +127,8 @@ class Import:
 
     def _first_values(self, what: str, images: list[int], values: list[Any]) -> dict[int, Any]:
         done = self.described[what]
+        if not any(values):
+            return {}
         pairs = zip(reversed(images), reversed(values), strict=True)
         first = {image: value for image, value in pairs if value is not None and image not in done}
         done.update(first)
@@ -132,7 +140,7 @@ class Import:
             return {}
         select = f"SELECT id, image_id, key, crop_px, embedding, {_BOX} FROM faces LEFT JOIN vectors ON face_id = id"
         earlier = {image for image in images if image <= self.last_earlier_image}
-        rows = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
+        rows: list[Any] = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
         elsewhere = set(faces.keys) - {None} - {row[2] for row in rows}
         rows += self.db.execute(f"{select} WHERE key IN {GIVEN}", given(elsewhere)).fetchall()
         return {
@@ -149,17 +157,17 @@ class Import:
             if face_id not in self.claimed:
                 free[face.image_id][face_id] = Sighting(face.box, face.vector)
         waiting: dict[int, dict[int, Sighting]] = defaultdict(dict)
-        for row, image in enumerate(images):
+        for row, image in enumerate(images if free or self.markers.any_box() else ()):
             if row not in matches and (image in free or self.markers.boxes(image, faces.paths[row])):
-                waiting[image][row] = Sighting(faces.boxes[row], faces.vectors[row])
+                waiting[image][row] = Sighting(faces.boxes[row], faces.vectors.blob(row))
         for image, rows in waiting.items():
             matches |= _match_photograph(rows, free[image], self.markers.boxes(image, faces.paths[min(rows)]))
         self.claimed.update(matches.values())
         occupied = {face.image_id for face in known.values()}
-        for row, image in enumerate(images):
+        for row, image in enumerate(images if occupied or self.markers.vectors else ()):
             if row in matches:
                 continue
-            if self.markers.vectors and digest(faces.vectors[row]) in self.markers.vectors:
+            if self.markers.vectors and digest(faces.vectors.blob(row)) in self.markers.vectors:
                 matches[row] = _FORGOTTEN
             elif image in occupied and not self.append and faces.keys[row] is None and faces.boxes[row] is None:
                 raise ConflictError(
@@ -195,10 +203,17 @@ class Import:
         return new != old
 
     def _insert(self, faces: Incoming, images: list[int], ids: list[int | None], rows: list[int]) -> None:
-        values = [(ids[r], images[r], faces.keys[r], faces.crop_px[r], *(faces.boxes[r] or _NO_BOX)) for r in rows]
-        insert_rows(self.db, "faces", ["id", "image_id", "key", "crop_px", *BOX_COLUMNS], values)
-        vectors = [(ids[row], faces.vectors[row]) for row in rows if faces.vectors[row] is not None]
-        insert_rows(self.db, "vectors", ["face_id", "embedding"], vectors)
+        columns: dict[str, Any] = {"id": ids, "image_id": images, "key": faces.keys, "crop_px": faces.crop_px}
+        if any(faces.boxes):
+            columns.update(zip(BOX_COLUMNS, zip(*(box or _NO_BOX for box in faces.boxes), strict=True), strict=True))
+        columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            values = zip(*([column[row] for row in block] for column in columns.values()), strict=True)
+            insert_rows(self.db, "faces", list(columns), list(values))
+            if len(embedded := np.compress(faces.vectors.present[block], block)):
+                vectors = zip([ids[row] for row in embedded.tolist()], faces.vectors.blobs(embedded), strict=True)
+                insert_rows(self.db, "vectors", ["face_id", "embedding"], list(vectors))
         self.counts["added"] += len(rows)
 
 
@@ -212,18 +227,18 @@ def _match_photograph(rows: dict[int, Sighting], known: dict[int, Sighting], for
     return matches
 
 
-def check_model(db: apsw.Connection, model: str | None, vectors: list[bytes | None], place: Any) -> None:
+def check_model(db: apsw.Connection, model: str | None, vectors: Vectors, place: Callable[[int], str]) -> None:
     """Refuse vectors of another model or dimension than the catalog's. The first to declare a model names it."""
-    row, vector = next(((row, vector) for row, vector in enumerate(vectors) if vector), (0, None))
-    if vector is None:
+    if not vectors.present.any():
         return
+    row, length = int(vectors.present.argmax()), vectors.matrix.shape[1]
     name, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
     model = clean_name(model) if model else None
     move = "Vectors of two models are never compared; change_model moves a catalog to another"
     if model and name and model.casefold() != name.casefold():
         raise ConflictError(f"{place(row)}: these vectors are from {model} and the catalog's from {name}. {move}")
-    if dimension and len(vector) != 4 * dimension:
-        raise InputError(f"{place(row)}: the vector has {len(vector) // 4} dimensions, not {dimension}. {move}")
+    if dimension and length != dimension:
+        raise InputError(f"{place(row)}: the vector has {length} dimensions, not {dimension}. {move}")
     if model and not name:
         db.execute("UPDATE embedding_model SET name = ?", [model])
 

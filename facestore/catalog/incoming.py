@@ -15,11 +15,24 @@ MIN_DIMENSION, MAX_DIMENSION = 2, 4096
 Box = tuple[float, float, float, float]
 
 
+class Vectors(NamedTuple):
+    """A batch's vectors. Each becomes a BLOB only when it is wanted, which spares a second copy of them all."""
+
+    matrix: Array  # (n, d) little-endian float32
+    present: Array  # (n,) bool
+
+    def blob(self, row: int) -> bytes | None:
+        return self.matrix[row].tobytes() if self.present[row] else None
+
+    def blobs(self, rows: Array) -> list[bytes]:
+        return list(self.matrix[rows].view(f"V{4 * self.matrix.shape[1]}").ravel().tolist())
+
+
 class Incoming(NamedTuple):
-    """A sound batch as lists of plain values, with None for whatever a face lacks."""
+    """A sound batch, mostly as lists of plain values with None for whatever a face lacks."""
 
     paths: list[str]
-    vectors: list[bytes | None]
+    vectors: Vectors
     keys: list[str | None]
     boxes: list[Box | None]
     crop_px: list[float | None]
@@ -34,38 +47,43 @@ def checked(batch: FaceBatch) -> Incoming:
     if isinstance(batch.images, str | bytes) or not hasattr(batch.images, "__len__"):
         raise InputError("images must be a list with one path or key for each face")
     return Incoming(
-        paths=_each(batch, batch.images, "images", lambda value: identifier(value, "an image"), required=True),
-        vectors=vector_blobs(batch),
-        keys=_each(batch, batch.keys, "keys", lambda value: identifier(value, "a key")),
+        paths=_identifiers(batch, batch.images, "images", "an image", required=True),
+        vectors=checked_vectors(batch),
+        keys=_identifiers(batch, batch.keys, "keys", "a key"),
         boxes=_boxes(batch),
         crop_px=_crop_sizes(batch),
         names=_each(batch, batch.names, "names", clean_name),
-        person_keys=_each(batch, batch.person_keys, "person_keys", lambda value: identifier(value, "a person's key")),
+        person_keys=_identifiers(batch, batch.person_keys, "person_keys", "a person's key"),
         taken=_each(batch, _as_text(batch.taken), "taken", lambda value: iso_time(value, "the time taken")),
         image_sizes=_image_sizes(batch),
         place=batch.place,
     )
 
 
-def vector_blobs(batch: FaceBatch) -> list[bytes | None]:
+def checked_vectors(batch: FaceBatch) -> Vectors:
     count = len(batch.images)
+    none = Vectors(np.empty((count, 0), "<f4"), np.zeros(count, bool))
     if batch.embeddings is None or (not count and not np.size(batch.embeddings)):
-        return [None] * count
+        return none
     vectors, present = _matrix(batch, batch.embeddings, "embeddings", None)
     if batch.has_vector is not None:
         present &= np.asarray(_sized(batch, batch.has_vector, "has_vector"), bool)
     if not present.any():
-        return [None] * count
+        return none
     if not MIN_DIMENSION <= vectors.shape[1] <= MAX_DIMENSION:
         raise InputError(
             f"{batch.place(int(present.argmax()))}: a vector has {MIN_DIMENSION} to {MAX_DIMENSION:,} dimensions,"
             f" not {vectors.shape[1]:,}"
         )
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         vectors = np.ascontiguousarray(vectors, "<f4")
-    _refuse(batch, present & ~np.isfinite(vectors).all(axis=1), "the vector holds a NaN or an infinity")
-    _refuse(batch, present & ~vectors.any(axis=1), "the vector is all zeros")
-    return _where(present, vectors.view(f"V{4 * vectors.shape[1]}").ravel().tolist())
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+    for row in np.flatnonzero(present & ~((squares > 0) & np.isfinite(squares))).tolist():
+        if not np.isfinite(vectors[row]).all():
+            raise InputError(f"{batch.place(row)}: the vector holds a NaN or an infinity")
+        if not vectors[row].any():
+            raise InputError(f"{batch.place(row)}: the vector is all zeros")
+    return Vectors(vectors, present)
 
 
 def _boxes(batch: FaceBatch) -> list[Any]:
@@ -76,13 +94,14 @@ def _boxes(batch: FaceBatch) -> list[Any]:
     with np.errstate(invalid="ignore"):
         sound = ((size > 0) & (size <= 2) & (corner < 1) & (corner + size > 0)).all(axis=1)
     _refuse(batch, present & ~sound, "a box is left, top, width and height as fractions of the photograph")
-    return _where(present, list(map(tuple, boxes.tolist())))
+    return _where(present, list(zip(*boxes.T.tolist(), strict=True)))
 
 
 def _crop_sizes(batch: FaceBatch) -> list[Any]:
     if batch.crop_px is None:
         return [None] * len(batch.images)
-    sizes, present = _measures(batch, [[size] for size in _sized(batch, batch.crop_px, "crop_px")], "crop_px", 1)
+    sizes = _sized(batch, batch.crop_px, "crop_px")
+    sizes, present = _measures(batch, np.asarray(sizes)[:, None] if hasattr(sizes, "dtype") else sizes, "crop_px", 1)
     _refuse(batch, present & ~((sizes > 0) & (sizes <= 1e6))[:, 0], "crop_px is a positive number of pixels")
     return _where(present, sizes[:, 0].tolist())
 
@@ -123,14 +142,24 @@ def _matrix(batch: FaceBatch, values: Any, what: str, width: int | None) -> tupl
     return matrix, present
 
 
+def _identifiers(batch: FaceBatch, values: Any, what: str, one: str, required: bool = False) -> list[Any]:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.ndim == 1:
+        return list(map(str, _sized(batch, values, what).tolist()))
+    return _each(batch, values, what, lambda value: identifier(value, one), required)
+
+
 def _each(batch: FaceBatch, values: Any, what: str, read: Callable[[Any], Any], required: bool = False) -> list[Any]:
     if values is None:
         return [None] * len(batch.images)
     values = _sized(batch, values, what)
     results: list[Any] = []
+    previous = result = None  # the faces of a photograph tend to follow each other
     try:
         for value in values.tolist() if hasattr(values, "tolist") else values:
-            results.append(read(value) if required or not _is_blank(value) else None)
+            if type(value) is not str or value != previous:
+                result = read(value) if required or not _is_blank(value) else None
+                previous = value if type(value) is str else None
+            results.append(result)
     except InputError as error:
         raise InputError(f"{batch.place(len(results))}: {error}") from None
     return results

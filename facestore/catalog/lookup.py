@@ -114,12 +114,11 @@ def name_of(db: apsw.Connection, person_id: int) -> str:
 def identifier(value: Any, what: str) -> str:
     """A path or an app's key as the text that stands for it. 17 and "17" are one key."""
     if not isinstance(value, str):
-        if isinstance(value, os.PathLike):
-            value = os.fsdecode(value)
-        elif isinstance(value, Integral) and not isinstance(value, bool):
+        if isinstance(value, int | Integral) and not isinstance(value, bool):
             return str(int(value))
-        else:
+        if not isinstance(value, os.PathLike):
             raise InputError(f"{what} is text or a whole number, not {value!r:.60}")
+        value = os.fsdecode(value)
     if not 1 <= len(value) <= MAX_PATH_LENGTH:
         raise InputError(f"{what} has 1 to {MAX_PATH_LENGTH:,} characters, not {len(value):,}")
     return _storable(value, what)
