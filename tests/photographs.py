@@ -12,7 +12,7 @@ import pytest
 pytest.importorskip("lxml", reason="the photos extra is not installed")
 pytest.importorskip("pillow_heif", reason="the photos extra is not installed").register_heif_opener()
 
-from PIL import ExifTags, Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw  # noqa: E402
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 LEFT, MIDDLE, RIGHT = (0.1, 0.2, 0.15, 0.3), (0.4, 0.5, 0.15, 0.3), (0.75, 0.1, 0.15, 0.3)

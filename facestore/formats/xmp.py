@@ -63,7 +63,7 @@ class Packet:
             raise InputError(f"{source}: the XMP is not well-formed XML: {error.msg}") from error
         if self._tree.docinfo.doctype:
             raise InputError(f"{source}: XMP may not have a DOCTYPE")
-        self._rdf = next(self._tree.iter(RDF + "RDF"), None)
+        self._rdf: Element = next(self._tree.iter(RDF + "RDF"), None)
         if self._rdf is None:
             raise InputError(f"{source}: not XMP, since it has no rdf:RDF element")
 

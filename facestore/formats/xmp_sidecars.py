@@ -40,7 +40,12 @@ class Sidecars:
         return " ".join(stamps) or None
 
     def read(
-        self, photograph: str, embedded: Sequence[bytes], orientation: int, problems: list[str]
+        self,
+        photograph: str,
+        embedded: Sequence[bytes],
+        orientation: int,
+        problems: list[str],
+        embedded_only: bool = False,
     ) -> list[xmp.Region]:
         """A photograph's named faces. Where two sources name one face, a sidecar outranks the embedded XMP."""
         sources = []
@@ -52,8 +57,9 @@ class Sidecars:
                     sources.append(regions)
             except InputError as error:
                 problems.append(str(error))
-        sources.append(xmp.embedded_regions(embedded, photograph, orientation, problems))
-        return functools.reduce(_joined, sources, [])
+        beside: list[xmp.Region] = functools.reduce(_joined, sources, [])
+        regions = _joined(beside, xmp.embedded_regions(embedded, photograph, orientation, problems))
+        return regions[len(beside) :] if embedded_only else regions
 
     def write(
         self, photograph: str, verdicts: Sequence[xmp.Verdict], orientation: int, size: tuple[int, int], dry_run: bool

@@ -33,13 +33,15 @@ def fingerprint(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def walk(folder: str, problems: list[str]) -> Iterator[tuple[str, Stamp]]:
+def survey(folder: str, problems: list[str], progress: Progress = silent) -> dict[str, Stamp]:
     """The photographs under a folder, in order of name. Hidden files and links to folders are passed over."""
 
     def report(error: OSError) -> None:
         problems.append(f"{error.filename}: {error.strerror}")
 
+    present: dict[str, Stamp] = {}
     for parent, folders, names in os.walk(folder, onerror=report):
+        progress("Listing photographs", len(present), 0)
         folders[:] = sorted(name for name in folders if name[0] != "." and name.lower() not in SYSTEM_FOLDERS)
         for name in sorted(names):
             if name[0] == "." or os.path.splitext(name)[1].lower() not in SUFFIXES:
@@ -53,7 +55,8 @@ def walk(folder: str, problems: list[str]) -> Iterator[tuple[str, Stamp]]:
             except OSError as error:
                 report(error)
             else:
-                yield path, Stamp(status.st_size, status.st_mtime_ns)
+                present[path] = Stamp(status.st_size, status.st_mtime_ns)
+    return present
 
 
 def fingerprints_of_lookalikes(
@@ -64,11 +67,13 @@ def fingerprints_of_lookalikes(
     Only those can be moved or merely touched, so no other file is read twice.
     """
     unsettled = [path for path, stamp in present.items() if path not in known or known[path].stamp != stamp]
-    sizes = {present[path].size for path in unsettled}
+    stamps = {present[path] for path in unsettled}
+    sizes = {stamp.size for stamp in stamps}
     wanted = {
         stamp.size
         for path, (stamp, _) in known.items()
-        if stamp.size in sizes and (present[path] != stamp if path in present else not os.path.exists(path))
+        if stamp.size in sizes
+        and (present[path] != stamp if path in present else stamp in stamps or not os.path.exists(path))
     }
     lookalikes = [path for path in unsettled if present[path].size in wanted and os.path.isfile(path)]
     fingerprints = {}
@@ -93,13 +98,13 @@ def find_moves(
     for path, (stamp, digest) in known.items():
         if digest not in arrived:
             continue
-        if path not in present:
-            gone = not os.path.exists(path)
+        if path not in present:  # the old path may still lead to the file, through a link or in another letter case
+            gone = not os.path.exists(path) or any(os.path.samefile(path, new) for new in arrived[digest])
         else:
             gone = present[path] != stamp and fingerprints.get(path) != digest
         if gone:
             left[digest].append(path)
-    moves = {}
+    moves: dict[str, str] = {}
     for digest, olds in left.items():
         moves.update(_by_ending(olds, arrived[digest]))
     return moves
