@@ -7,6 +7,7 @@ again, which moves its centre to the library's and frees the slots of deleted fa
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from facestore.catalog.guards import INDEX_TABLE
 from facestore.records import Array
 
 LARGEST_QUERY = 4096  # vec0's limit on k
+_CHUNK = 256
 _CENTRE_SAMPLE = 2000
 _SAMPLE_HITS = 12
 _STALE = "face_id IN stale_vectors"
@@ -50,7 +52,7 @@ def update(db: apsw.Connection, stale: int) -> None:
         return
     known = db.execute(f"SELECT face_id FROM stale_vectors CROSS JOIN {INDEX_TABLE} ON {INDEX_TABLE}.rowid = face_id")
     db.executemany(f"DELETE FROM {INDEX_TABLE} WHERE rowid = ?", known.fetchall())
-    _insert(db, index.centre, _STALE)
+    _insert(db, list(_coded(db, index.centre, _STALE)))
     db.execute("UPDATE neighbour_index SET changes = changes + ?; DELETE FROM stale_vectors", [stale])
 
 
@@ -61,11 +63,15 @@ def rebuild(db: apsw.Connection) -> None:
     if not db.execute("SELECT EXISTS (SELECT 1 FROM vectors)").get:
         return
     centre = _centre(db, dimension)
-    db.execute(f"CREATE VIRTUAL TABLE {INDEX_TABLE} USING vec0(code bit[{codes.bit_count(dimension)}], chunk_size=256)")
-    faces = _insert(db, centre, "1")
+    bits = codes.bit_count(dimension)
+    db.execute(f"CREATE VIRTUAL TABLE {INDEX_TABLE} USING vec0(code bit[{bits}], chunk_size={_CHUNK})")
+    rows = list(_coded(db, centre, "1"))
+    in_whole_chunks = len(rows) - len(rows) % _CHUNK
+    _write_chunks(db, rows[:in_whole_chunks])
+    _insert(db, rows[in_whole_chunks:])
     db.execute(
         "INSERT INTO neighbour_index (id, dimension, faces, changes, centre) VALUES (1, ?, ?, 0, ?)",
-        [dimension, faces, centre.tobytes()],
+        [dimension, len(rows), centre.tobytes()],
     )
 
 
@@ -134,10 +140,26 @@ def _search(db: apsw.Connection, code: bytes, k: int, among: Array | None, radiu
     return columns(db, ["id", "CAST(distance AS INTEGER)"], f"({query})", parameters)
 
 
-def _insert(db: apsw.Connection, centre: Array, condition: str) -> int:
-    rows = list(_coded(db, centre, condition))
+def _insert(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
     db.executemany(f"INSERT INTO {INDEX_TABLE} (rowid, code) VALUES (?, vec_bit(?))", rows)
-    return len(rows)
+
+
+def _write_chunks(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
+    """Put into an empty index exactly what `_insert` would, a chunk at a time. That takes a fifth off an import."""
+    for chunk, start in enumerate(range(0, len(rows), _CHUNK), 1):
+        ids, bits = zip(*rows[start : start + _CHUNK], strict=True)
+        db.execute(
+            f"""INSERT INTO {INDEX_TABLE}_chunks VALUES (:chunk, {_CHUNK}, :valid, :ids);
+                INSERT INTO {INDEX_TABLE}_vector_chunks00 (_rowid_, rowid, vectors) VALUES (:chunk, :chunk, :codes);
+                INSERT INTO {INDEX_TABLE}_rowids SELECT value, NULL, :chunk, key FROM json_each(:list)""",
+            {
+                "chunk": chunk,
+                "valid": b"\xff" * (_CHUNK // 8),
+                "ids": np.array(ids, np.int64).tobytes(),
+                "codes": b"".join(bits),
+                "list": json.dumps(ids),
+            },
+        )
 
 
 def _coded(db: apsw.Connection, centre: Array, condition: str) -> Iterator[tuple[int, bytes]]:
