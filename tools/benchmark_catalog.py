@@ -1,128 +1,153 @@
-"""Time what needs no engine: import, opening, the views, listings and decisions. Also give the file's size.
+#!/usr/bin/env python
+"""Time everything that a catalog does without the engine, and measure what its neighbour index finds.
 
-    python tools/benchmark_catalog.py [--faces 100000] [--cpu]
-
-The library is synthetic. Its clusters are written by SQL, not found: one person has a fifth of the faces, 200 are
-named, and the sizes fall off as 1 / rank. Times are the best of three, except for changes.
+python tools/benchmark_catalog.py 10000 100000 --dimension 512
+python tools/benchmark_catalog.py --recall first.npz --recall second.npz
 """
 
-import argparse
-import json
+from __future__ import annotations
+
+import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
+import apsw
+import click
 import numpy as np
+import sqlite_vec
+from libraries import synthetic
 
 import facestore
+from facestore.records import Array, Outcome
 
-DIMENSION = 512
-NAMED = 200
-TYPICAL = 40  # the rank of a typical person, with about 200 faces in 100,000
-VIEWS = {
-    "face_identities": ("person_id", "name", "cluster_id", "image_id", "path"),
-    "person_photos": ("person_id", "name", "image_id", "path"),
-    "photo_people": ("image_id", "path"),
-    "person_summaries": ("person_id", "name"),
-    "cluster_summaries": ("person_id", "name", "cluster_id"),
-    "uncertain_suggestions": ("person_id", "name", "image_id", "path"),
-    "face_runners_up": ("person_id", "name", "image_id"),
-    "companions": ("person_id", "name"),
-    "cluster_lookalikes": ("person_id", "name", "cluster_id"),
-}
-GROUP = """
-    INSERT INTO clusters (id) SELECT DISTINCT value FROM json_each(:labels) ORDER BY 1;
-    INSERT INTO suggestions (face_id, cluster_id, confidence)
-        SELECT min(faces.id), value, (faces.id * 7919 % 1000) / 1000.0
-        FROM json_each(:labels) CROSS JOIN faces ON faces.id = json_each.key + 1 GROUP BY image_id, value;
-    DELETE FROM clusters WHERE id IN (SELECT cluster_id FROM cluster_summaries WHERE size < 2);
-    INSERT INTO lookalikes SELECT id, id / 2, (id % 100) / 100.0 FROM clusters WHERE id / 2 IN (SELECT id FROM clusters)
-"""
-RUNNERS_UP = "INSERT INTO runners_up SELECT face_id, face_id % ? + 1, 0.1 FROM suggestions WHERE confidence < 0.5"
+Line = tuple[str, str]
+_NAMED_PEOPLE = 200
 
 
-class Stopwatch:
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self.clock = clock
+@click.command(help=__doc__.splitlines()[0])
+@click.argument("sizes", nargs=-1, type=click.IntRange(min=1000))
+@click.option("--dimension", default=512, show_default=True)
+@click.option("--kind", type=click.Choice(["crowd", "family"]), default="crowd", show_default=True)
+@click.option("--recall", multiple=True, type=click.Path(exists=True), help="An .npz to measure recall@10 on.")
+@click.option("--folder", type=click.Path(exists=True, file_okay=False), help="Where to put the catalogs.")
+@click.option("--cpu", is_flag=True, help="Count processor time, for a machine that is not quiet.")
+def main(sizes: tuple[int], dimension: int, kind: str, recall: tuple[str], folder: str | None, cpu: bool) -> None:
+    clock = Clock(time.process_time if cpu else time.perf_counter)
+    for size in sizes or ([] if recall else [100_000]):
+        click.echo(f"{kind}, {size:,} x {dimension}")
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            for name, figure in measure(Path(scratch), synthetic(kind, size, dimension), clock):
+                click.echo(f"  {name:<46}{figure}")
+    for file in recall:
+        vectors = np.load(file)["embeddings"].astype(np.float32)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch, facestore.open(f"{scratch}/a.db", True) as catalog:
+            catalog.add_faces(vectors, images=np.arange(len(vectors)))
+            click.echo(f"{Path(file).name}: recall@10 {recall_at_10(catalog, vectors, 1000):.4f}")
 
-    def __call__(self, label: str, work: Callable[[], object], runs: int = 3) -> float:
-        seconds = []
-        for _ in range(runs):
-            start = self.clock()
-            work()
-            seconds.append(self.clock() - start)
-        print(f"{1000 * min(seconds):9.1f} ms  {label}")
-        return min(seconds)
+
+class Clock:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.now = now
+
+    def once(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+        start = self.now()
+        function(*arguments, **options)
+        return self.now() - start
+
+    def median(self, function: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
+        return statistics.median(self.once(function, argument) for argument in arguments)
 
 
-def path_of(image: int) -> str:
-    return f"/home/photos/{image // 500}/IMG_{image:07}.jpg"
+def milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.1f} ms"
 
 
-def build(catalog: facestore.Catalog, count: int, timed: Stopwatch) -> None:
-    random = np.random.default_rng(0)
-    vectors = random.standard_normal((count, DIMENSION), dtype=np.float32)
-    images = [path_of(image) for image in np.sort(random.integers(0, count * 2 // 3, count)).tolist()]
-    boxes = np.column_stack([random.uniform(0, 0.9, (count, 2)), np.full((count, 2), 0.1)])
-    add = partial(catalog.add_faces, vectors, images, boxes=boxes, crop_px=np.full(count, 100))
-    print(f"{count / timed('import, with boxes and crop sizes', add, runs=1):9,.0f} faces a second")
-    timed("the same import again", add, runs=1)
-    weights = 1 / np.arange(2, count // 5)
-    labels = random.choice(len(weights) + 1, count, p=np.append(0.23, 0.77 * weights / weights.sum())) + 1
-    catalog.sql(GROUP, {"labels": json.dumps(labels.tolist())}, write=True)
+def measure(folder: Path, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
+    vectors, path = library["embeddings"].astype(np.float32), folder / "library.db"
+    paths = [f"/photos/{image // 1000}/IMG_{image:07}.jpg" for image in library["image"].tolist()]
+    with facestore.open(path, create=True) as catalog:
+        seconds = clock.once(catalog.add_faces, vectors, images=paths, crop_px=library["crop_px"])
+        yield "import", f"{len(vectors) / seconds:,.0f} faces/s"
+        yield from regroup_steps(catalog, library, clock)
+        yield "file", f"{path.stat().st_size / 1e6:,.1f} MB, {path.stat().st_size / vectors.nbytes:.2f} x the vectors"
+        yield "open", milliseconds(clock.median(lambda _: facestore.open(path).close(), range(21)))
+        yield from neighbour_steps(catalog, vectors, folder / "flat.db", clock)
+        yield from view_steps(catalog, clock)
+        yield "check", milliseconds(clock.once(catalog.check))
+        yield "backup", milliseconds(clock.once(catalog.backup, folder / "backup.db"))
+        yield "compact", milliseconds(clock.once(catalog.compact))
+
+
+def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
+    """The two steps that block other writers. The outcome that they store is the generator's own truth."""
+    _, first, labels, sizes = np.unique(library["truth"], return_index=True, return_inverse=True, return_counts=True)
+    person = np.full(len(sizes), -1)
     with catalog.transaction():
-        for cluster in catalog.clusters(limit=NAMED):
-            catalog.name_cluster(cluster.id, f"Person {len(catalog.history()) + 1}")
-    catalog.sql(RUNNERS_UP, [NAMED], write=True)
-    print(f"{catalog.path.stat().st_size / vectors.nbytes:9.2f} times the raw float32 vectors")
+        for label in np.argsort(-sizes)[:_NAMED_PEOPLE].tolist():
+            catalog.confirm(int(first[label]) + 1, f"Person {label}")
+            person[label] = catalog.sql("SELECT max(id) FROM people")[0][0]
+    in_photograph = np.unique(library["image"] * len(sizes) + labels, return_index=True)[1]
+    labels = np.where((sizes[labels] > 1) & np.isin(np.arange(len(labels)), in_photograph), labels, -1)
+    no_pairs, chance = (np.empty((0, 2), np.int64), np.empty(0, np.float32)), np.random.default_rng(0)
+    confidence = np.zeros(len(labels), np.float32)
+    yield "snapshot", milliseconds(clock.median(lambda _: catalog._snapshot(), range(3)))
+    for name, reworked in (("the first", None), ("every confidence new", None), ("100 faces new", np.arange(100))):
+        rows = np.arange(len(labels)) if reworked is None else reworked
+        confidence[rows] = chance.random(len(rows))
+        outcome = Outcome(labels, person, confidence, *no_pairs, *no_pairs)
+        how = {"engine_version": "truth", "options": {}, "reworked": reworked}
+        yield (
+            f"final write, {name}",
+            milliseconds(clock.once(catalog._store_outcome, catalog._snapshot(), outcome, **how)),
+        )
 
 
-def time_views(catalog: facestore.Catalog, timed: Stopwatch) -> None:
-    values = dict(catalog.faces(person=TYPICAL, status="suggested", limit=1)[0])
-    for view, columns in VIEWS.items():
-        for column in columns:
-            query = partial(catalog.sql, f"SELECT * FROM {view} WHERE {column} = ?", [values[column]])
-            timed(f"{view} by {column} ({len(query())} rows)", query)
-        timed(f"{view}, first 100 rows", partial(catalog.sql, f"SELECT * FROM {view} LIMIT 100"))
+def neighbour_steps(catalog: facestore.Catalog, vectors: Array, flat_path: Path, clock: Clock) -> Iterator[Line]:
+    rows = np.random.default_rng(1).choice(len(vectors), 21).tolist()
+    with closing(apsw.Connection(str(flat_path))) as flat:
+        flat.enable_load_extension(True)
+        flat.load_extension(sqlite_vec.loadable_path())
+        flat.pragma("page_size", 16384)
+        flat.execute(f"CREATE VIRTUAL TABLE flat USING vec0(vector float[{vectors.shape[1]}])")
+        with flat:
+            flat.executemany("INSERT INTO flat (rowid, vector) VALUES (?, ?)", enumerate(map(bytes, vectors)))
+        query = "SELECT rowid FROM flat WHERE vector MATCH ? AND k = 10"
+        theirs = clock.median(lambda row: flat.execute(query, [bytes(vectors[row])]).fetchall(), rows)
+    ours = clock.median(lambda row: catalog.neighbours(row + 1), rows)
+    yield "flat float32 vec0 query", milliseconds(theirs)
+    yield "neighbours", f"{milliseconds(ours)}, {theirs / ours:.1f} x as fast"
+    yield "neighbours, recall@10", f"{recall_at_10(catalog, vectors, 200):.4f}"
+    for options in ({"person": _NAMED_PEOPLE // 2}, {"status": "grouped"}, {"exact": True}):
+        seconds = clock.median(lambda row, options=options: catalog.neighbours(row + 1, **options), rows[:5])
+        yield f"neighbours, {next(iter(options))}=", milliseconds(seconds)
 
 
-def time_listings(catalog: facestore.Catalog, timed: Stopwatch) -> None:
-    timed("open and close", lambda: facestore.open(catalog.path).close())
-    timed("info()", catalog.info)
-    timed("people()", catalog.people)
-    timed("clusters(limit=100)", partial(catalog.clusters, limit=100))
-    largest = catalog.person(1).faces
-    for options in {"order": "best"}, {"order": "uncertain", "status": "suggested", "offset": largest // 2}:
-        timed(f"100 faces of a person with {largest:,}, {options}", partial(catalog.faces, 1, limit=100, **options))
-    timed("100 faces that are alone", partial(catalog.faces, status="alone", limit=100))
+def view_steps(catalog: facestore.Catalog, clock: Clock) -> Iterator[Line]:
+    """Every view that has a person or a photograph in it, for the median of a spread of each."""
+    images = catalog.sql("SELECT max(id) FROM images")[0][0]
+    spreads = {"person_id": range(1, _NAMED_PEOPLE, 10), "image_id": range(1, images, images // 20)}
+    for view, column in catalog.sql(
+        """SELECT view.name, field.name FROM sqlite_master AS view, pragma_table_info(view.name) AS field
+           WHERE view.type = 'view' AND field.name IN ('person_id', 'image_id')
+             AND view.name NOT GLOB 'routine_*' AND view.name NOT IN ('ruled_out', 'suggestion_rules')"""
+    ):
+        query = f"SELECT * FROM {view} WHERE {column} = ?"
+        seconds = clock.median(lambda value, query=query: catalog.sql(query, [value]), spreads[column])
+        yield f"{view} by {column}", milliseconds(seconds)
 
 
-def time_decisions(catalog: facestore.Catalog, timed: Stopwatch) -> None:
-    largest = catalog.clusters(limit=1)[0]
-    face = catalog.faces(person=1, order="uncertain", limit=1)[0].face_id
-    for label, decide in {
-        "confirm one face": partial(catalog.confirm, face, 1),
-        "reject one face": partial(catalog.reject, face, 1),
-        f"merge the person with {largest.size:,} faces": partial(catalog.merge, 1, 2),
-        f"confirm all {largest.size:,}": partial(catalog.name_cluster, largest.id, 1, all_faces=True),
-    }.items():
-        timed(label, decide, runs=1)
-        timed("  undo", catalog.undo, runs=1)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--faces", type=int, default=100_000)
-    parser.add_argument("--cpu", action="store_true", help="give processor time, for a machine that is busy")
-    arguments = parser.parse_args()
-    timed = Stopwatch(time.process_time if arguments.cpu else time.perf_counter)
-    with tempfile.TemporaryDirectory() as folder, facestore.open(Path(folder) / "library.db", create=True) as catalog:
-        build(catalog, arguments.faces, timed)
-        time_views(catalog, timed)
-        time_listings(catalog, timed)
-        time_decisions(catalog, timed)
+def recall_at_10(catalog: facestore.Catalog, vectors: Array, queries: int) -> float:
+    """The share of the results that are as near as the true tenth neighbour, so that ties count as found."""
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    found = []
+    for row in np.random.default_rng(2).choice(len(unit), min(queries, len(unit)), replace=False).tolist():
+        tenth = np.partition(unit @ unit[row], -11)[-11]
+        found.append(sum(neighbour.cosine >= tenth - 1e-6 for neighbour in catalog.neighbours(row + 1)) / 10)
+    return statistics.mean(found)
 
 
 if __name__ == "__main__":
