@@ -23,7 +23,6 @@ from facestore.records import Array, Fit, Library
 PHASE = "Assembling people"
 PASSES = 3
 ROUNDS = 4  # of joining, in a pass
-NEEDED_ODDS = -0.3  # at the default probability
 NEAR_MISS = 3.0  # a group that falls short by less than this is asked again
 ODDS_PER_SHARED_PHOTOGRAPH = 2.0
 SMALL_BESIDE = 4  # a group this many times larger than a newcomer is hardly changed by it
@@ -41,7 +40,7 @@ def assemble(
     profile = Profile.of(fit)
     if not profile.settled or len(labels) < 2:
         return labels
-    needed = NEEDED_ODDS + logit(min_probability) - logit(FIRST_PASS) + profile.strictness
+    needed = logit(min_probability) - logit(FIRST_PASS) + profile.strictness
     return Assembly(library, profile, labels, needed, workers, active).run()
 
 

@@ -85,7 +85,7 @@ def face_options(groups: Groups, shots: Array, profile: Profile, near: Nearest |
     count = np.c_[rest, groups.count[near.group]]
     square = np.c_[groups.square[parts.home] - 2 * product + 1, groups.square[near.group]]
     terms = _terms(groups, parts, z, _crowd(near, profile.scale), count, square, profile)
-    return Options(group, terms | {"home": np.arange(group.shape[1]) == 0})
+    return Options(group, terms)
 
 
 def _crowd(near: Nearest, scale: Scale) -> Array:
@@ -126,13 +126,7 @@ def _terms(
         "standing out": known * (z - crowd),
         "host tightness": _tightness(count, square, typical, profile.scale),
         "guest size": np.log(guest),
-        "guest known": 1 - guest**-0.5,
         "repeats": repeats,
-        "repeats, small host": repeats * (1 - known),
-        "repeats, small guest": repeats * guest**-0.5,
         "groups": np.log(min(people, MOST_GROUPS)),
-        "lone": lone,
-        "lone small": lone * (1 - known),
-        "same": np.array(min(profile.same, HIGHEST_TYPICAL)),
-        "reach": np.array(profile.reach),
+        "lone share": lone,
     }

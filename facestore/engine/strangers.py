@@ -3,7 +3,8 @@
 Fisher's transform (arctanh) makes the cosines of strangers close to normal for any model, so a mean and a spread
 describe them, and every similarity can be told as a z score. Most pairs need not be strangers: one child may be in
 half of the photographs. But the last merges of an average-link tree join different people if any do. So start from
-the last merge, and take in earlier ones until the next stands clear of all that were taken.
+the last merge, and take in earlier ones until the next stands clear of all that were taken. Where a few people hold
+most faces, the cosines have two humps, and the level that parts them best (Otsu's rule) is the surer guide.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from facestore.records import Array
 CLEAR = 2.5  # a merge this many spreads above the strangers' mean is not one of theirs
 COPY_DISTANCE = 0.1  # of the strangers' distance: closer faces are one shot, from a burst or a second file
 SMALLEST_SPREAD = 0.01
+TWO_HUMPS = 0.55  # parting a single hump of cosines along a tree explains less of their variance than this
 FEW = 3  # faces or pairs: fewer may be a mirror, a slip or a false detection
 
 
@@ -46,9 +48,6 @@ class Cut(NamedTuple):
 
     scale: Scale
     pairs: int  # between its groups
-    outside: int  # faces that are not in its largest group
-    joined: float  # the share of faces that have company
-    gap: float  # from its last merge to the next, in spreads
 
 
 def fingerprints(vectors: Array) -> Array:
@@ -61,41 +60,29 @@ def fingerprints(vectors: Array) -> Array:
 
 
 def find_strangers(cosines: Array, different: Array) -> Cut:
-    """The level that parts people, given a square matrix of two or more faces and cosines of known strangers.
+    """The level that parts people, given the square matrix of a sample of faces and cosines of known strangers.
 
-    A level is passed over if it parts only a stray face or two from the rest, if it would join most of the known
-    strangers, or if a tighter level still leaves nearly every face with company (it parted men from women, say).
+    A level is passed over if it parts only a stray face or two from the rest, or would join most known strangers.
     """
-    levels = _cuts(cosines)
-    sound = [
-        cut
-        for cut in levels
-        if cut.outside >= FEW and (len(different) < FEW or np.median(cut.scale.z(different)) < CLEAR)
-    ]
-    chosen = (sound or levels[-1:])[0]
-    for cut in sound:
-        if cut.pairs > 1.1 * chosen.pairs and cut.joined >= 0.8 and cut.gap > 1:
-            chosen = cut
-    return chosen
-
-
-def _cuts(cosines: Array) -> list[Cut]:
-    """Every level at which the next merge stands clear, loosest first. The last leaves each face alone."""
-    count, values = len(cosines), fisher(cosines.astype(np.float64))
-    merges = _average_link(values)
+    copies = np.tril(cosines > 1 - COPY_DISTANCE * (1 - np.median(cosines)), -1).any(1)
+    shots = np.flatnonzero(~copies) if np.count_nonzero(~copies) >= FEW else np.arange(len(cosines))
+    merges = _average_link(fisher(cosines[np.ix_(shots, shots)].astype(np.float64)))
     height, left, right, square = merges[np.argsort(merges[:, 0], kind="stable")].T
     pairs = np.cumsum(left * right)
     mean = np.cumsum(left * right * height) / pairs
     spread = np.sqrt(np.maximum(np.cumsum(square) / pairs - mean**2, SMALLEST_SPREAD**2))
-    clear = np.r_[height[1:], np.inf] > mean + CLEAR * spread
-    gap = np.r_[np.diff(height), 0] / spread
-    spread *= np.sqrt(1 + 1 / np.arange(1, count))  # a few people do not show how much people differ
+
     largest = np.r_[np.maximum.accumulate((left + right)[::-1])[::-1][1:], 1]
-    joined = 1 - np.cumsum((left == 1).astype(int) + (right == 1)) / count
-    return [
-        Cut(Scale(float(mean[at]), float(spread[at])), int(pairs[at]), int(count - largest[at]), joined[at], gap[at])
-        for at in np.flatnonzero(clear)
-    ]
+    sound = len(shots) - largest >= FEW
+    if len(different) >= FEW:
+        sound &= fisher(np.median(different)) < mean + CLEAR * spread
+    clear = np.r_[height[1:], np.inf] > mean + CLEAR * spread
+    level = int(np.r_[(sound & clear)[:-1], True].argmax())
+    explained = sound * (mean - mean[-1]) ** 2 * pairs / np.maximum(pairs[-1] - pairs, 1) / spread[-1] ** 2
+    if explained.max() > (TWO_HUMPS if explained.argmax() < level else TWO_HUMPS - 0.1):
+        level = int(explained.argmax())
+    unseen = np.sqrt(1 + 1 / (level + 1))  # a few people do not show how much people differ
+    return Cut(Scale(float(mean[level]), float(spread[level] * unseen)), int(pairs[level]))
 
 
 def _average_link(values: Array) -> Array:
