@@ -168,7 +168,7 @@ CREATE TABLE suggestions (
     cluster_id INTEGER NOT NULL REFERENCES clusters,
     person_id  INTEGER REFERENCES people,  -- the cluster's person; NULL when grouped or withheld
     confidence REAL NOT NULL CHECK (confidence BETWEEN 0 AND 1),  -- the probability that the face belongs here
-    status     TEXT NOT NULL DEFAULT 'grouped'
+    status     TEXT NOT NULL DEFAULT 'grouped'  -- status < 'withheld' picks the three that are shown, by the index
                CHECK (status = 'grouped' OR status = 'suggested' OR status = 'confirmed' OR status = 'withheld')
 ) STRICT;
 CREATE INDEX suggestions_by_cluster ON suggestions (cluster_id, status, confidence);
@@ -258,7 +258,7 @@ CREATE TABLE replace_guard (
 
 CREATE VIEW face_identities AS
     -- One row per face. Status is confirmed, suggested (for a named person), grouped (in an unnamed cluster), alone or
-    -- ignored. Confidence is 1 when confirmed and 0 when alone or ignored. In two halves, so that a condition on the
+    -- ignored. Confidence is 1 when confirmed and 0 when alone or ignored. In three parts, so that a condition on the
     -- person, the cluster or the photograph can use an index in each.
     SELECT face.id AS face_id, face.image_id, image.path, suggestion.cluster_id, confirmation.person_id, person.name,
            'confirmed' AS status, 1.0 AS confidence
@@ -269,13 +269,21 @@ CREATE VIEW face_identities AS
     LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id AND suggestion.status <> 'withheld'
     UNION ALL
     SELECT face.id, face.image_id, image.path, suggestion.cluster_id, suggestion.person_id, person.name,
-           coalesce(suggestion.status, iif(face.id IN ignored_faces, 'ignored', 'alone')),
+           'suggested', +suggestion.confidence
+    FROM suggestions AS suggestion
+    JOIN faces AS face ON face.id = suggestion.face_id
+    JOIN images AS image ON image.id = face.image_id
+    JOIN people AS person ON person.id = suggestion.person_id
+    WHERE suggestion.status = 'suggested' AND face.id NOT IN (SELECT face_id FROM confirmations)
+    UNION ALL
+    SELECT face.id, face.image_id, image.path, suggestion.cluster_id, CAST(NULL AS INTEGER), CAST(NULL AS TEXT),
+           CASE WHEN face.id IN ignored_faces THEN 'ignored' WHEN suggestion.status = 'grouped' THEN 'grouped'
+                ELSE 'alone' END,
            coalesce(suggestion.confidence, 0.0)
     FROM faces AS face
     JOIN images AS image ON image.id = face.image_id
     LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id AND suggestion.status <> 'withheld'
-    LEFT JOIN people AS person ON person.id = suggestion.person_id
-    WHERE face.id NOT IN (SELECT face_id FROM confirmations);
+    WHERE suggestion.status IS NOT 'suggested' AND face.id NOT IN (SELECT face_id FROM confirmations);
 
 CREATE VIEW person_photos AS
     -- The photographs of a person: one row per person and photograph, confirmed or suggested.
@@ -360,39 +368,37 @@ CREATE VIEW uncertain_suggestions AS
 
 CREATE VIEW companions AS
     -- Who appears with whom, and in how many photographs. Each pair stands both ways round: filter on the first.
-    SELECT photo.person_id, photo.name, other.id AS other_person_id, other.name AS other_name,
-           count(DISTINCT photo.image_id) AS photos
-    FROM person_photos AS photo
-    CROSS JOIN faces AS face ON face.image_id = photo.image_id AND face.id <> photo.face_id
+    SELECT person.id AS person_id, person.name, other.id AS other_person_id, other.name AS other_name,
+           count(DISTINCT own.image_id) AS photos
+    FROM people AS person
+    CROSS JOIN faces AS own ON own.id IN (SELECT face_id FROM confirmations WHERE person_id = person.id
+                                          UNION ALL SELECT face_id FROM suggestions WHERE person_id = person.id)
+    CROSS JOIN faces AS face ON face.image_id = own.image_id AND face.id <> own.id
     LEFT JOIN confirmations AS confirmation ON confirmation.face_id = face.id
     LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id
     CROSS JOIN people AS other ON other.id = coalesce(confirmation.person_id, suggestion.person_id)
-    WHERE other.id <> photo.person_id AND NOT other.hidden
-    GROUP BY photo.person_id, photo.name, other.id;
+    WHERE other.id <> person.id AND NOT other.hidden
+    GROUP BY person.id, person.name, other.id;
 
 CREATE VIEW cluster_lookalikes AS
     -- Two clusters that may be one person, likeliest first, without the pairs that a decision has since answered.
-    -- When one of the two is named, it is the other_cluster_id.
-    WITH pair (cluster_id, other_cluster_id, probability) AS NOT MATERIALIZED (
-        SELECT cluster_id, other_cluster_id, probability FROM lookalikes
-        UNION ALL
-        SELECT other_cluster_id, cluster_id, probability FROM lookalikes
-    ), answered (cluster_id, other_cluster_id) AS MATERIALIZED (
-        SELECT DISTINCT min(one.cluster_id, two.cluster_id), max(one.cluster_id, two.cluster_id)
-        FROM face_pairs
-        CROSS JOIN suggestions AS one ON one.face_id = face_pairs.face_id AND one.status <> 'withheld'
-        CROSS JOIN suggestions AS two ON two.face_id = face_pairs.other_face_id AND two.status <> 'withheld'
-    )
-    SELECT pair.cluster_id, pair.other_cluster_id, other.person_id, person.name, pair.probability
-    FROM pair
-    JOIN clusters AS cluster ON cluster.id = pair.cluster_id
-    JOIN clusters AS other ON other.id = pair.other_cluster_id
+    -- When one of the two is named, it is the other_cluster_id. The joins are stated from both ends, so that a query
+    -- can start from either.
+    SELECT cluster.id AS cluster_id, other.id AS other_cluster_id, other.person_id, person.name, pair.probability
+    FROM lookalikes AS pair
+    JOIN clusters AS other ON other.id = pair.cluster_id OR other.id = pair.other_cluster_id
+    JOIN clusters AS cluster ON cluster.id = pair.cluster_id + pair.other_cluster_id - other.id
+                            AND (cluster.id = pair.cluster_id OR cluster.id = pair.other_cluster_id)
     LEFT JOIN people AS person ON person.id = other.person_id
-    WHERE cluster.person_id IS NULL AND (other.person_id IS NOT NULL OR cluster.id < other.id)
+    WHERE +cluster.person_id IS NULL AND (other.person_id IS NOT NULL OR cluster.id < other.id)
+      AND other.id = pair.cluster_id + pair.other_cluster_id - cluster.id
       AND EXISTS (SELECT 1 FROM suggestions WHERE cluster_id = cluster.id AND status < 'withheld')
       AND EXISTS (SELECT 1 FROM suggestions WHERE cluster_id = other.id AND status < 'withheld')
-      AND (min(cluster.id, other.id) << 32) + max(cluster.id, other.id)
-          NOT IN (SELECT (cluster_id << 32) + other_cluster_id FROM answered)
+      AND (min(cluster.id, other.id) << 32) + max(cluster.id, other.id) NOT IN (
+          SELECT (min(one.cluster_id, two.cluster_id) << 32) + max(one.cluster_id, two.cluster_id)
+          FROM face_pairs
+          CROSS JOIN suggestions AS one ON one.face_id = face_pairs.face_id AND one.status <> 'withheld'
+          CROSS JOIN suggestions AS two ON two.face_id = face_pairs.other_face_id AND two.status <> 'withheld')
       AND (other.person_id IS NULL OR EXISTS (
           SELECT 1 FROM suggestions AS member WHERE cluster_id = cluster.id AND status = 'grouped'
           AND NOT EXISTS (SELECT 1 FROM ruled_out WHERE face_id = member.face_id AND person_id = other.person_id)))
