@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -38,22 +40,32 @@ def fail(cause: str, status: int = 1) -> NoReturn:
     raise click.exceptions.Exit(status)
 
 
+@contextmanager
+def errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does: click exits with status 1 and adds no noise
+    except FacestoreError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    except UnicodeError as error:
+        fail(f"some text cannot be represented: {error}")
+    except MemoryError:
+        fail("out of memory")
+    except KeyboardInterrupt:
+        fail("interrupted", INTERRUPTED)
+
+
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with errors_reported():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with errors_reported():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # the reader has had enough, as `head` does: click exits with status 1 and adds no noise
-        except FacestoreError as error:
-            fail(str(error))
-        except OSError as error:
-            fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
-        except UnicodeError as error:
-            fail(f"some text cannot be represented: {error}")
-        except MemoryError:
-            fail("out of memory")
-        except KeyboardInterrupt:
-            fail("interrupted", INTERRUPTED)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}

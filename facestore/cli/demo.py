@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count as numbers
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import click
 
 import facestore
-from facestore.cli.output import count, json_option, print_json, print_table, progress_bar, say
+from facestore.cli.output import json_option, print_json, print_table, progress_bar, say
 from facestore.errors import ConflictError
 
 QUERY = "SELECT other_name, photos FROM companions WHERE name = 'Grandma' ORDER BY photos DESC"
@@ -24,7 +23,7 @@ QUERY = "SELECT other_name, photos FROM companions WHERE name = 'Grandma' ORDER 
 @click.argument("path", metavar="[CATALOG]", required=False, type=click.Path(path_type=Path))
 @json_option
 def demo(path: Path | None, as_json: bool) -> None:
-    """Make a synthetic library, group it, name a family and query it.
+    """Run the whole job on a synthetic library.
 
     The catalog stays, to try other commands on. It is facestore-demo.db, or the next free name: no file is replaced.
     """
@@ -50,9 +49,8 @@ def demo(path: Path | None, as_json: bool) -> None:
             "photographs": len(set(library.images)),
             "regroup": grouping,
             "people": catalog.people(),
-            "suggestions": Counter(
-                "right" if face.name == named.get(truth[face.face_id]) else "wrong" for face in suggested
-            ),
+            "suggestions": len(suggested),
+            "right": sum(face.name == named.get(truth[face.face_id]) for face in suggested),
             "companions": catalog.sql(QUERY),
         }
     if as_json:
@@ -86,12 +84,12 @@ def first_free_name() -> Path:
     import tempfile
 
     folder = Path() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp(prefix="facestore-"))
-    names = (f"facestore-demo{f'-{number}' if number > 1 else ''}.db" for number in numbers(1))
+    names = (f"facestore-demo{f'-{number}' if number > 1 else ''}.db" for number in count(1))
     return next(folder / name for name in names if claim(folder / name))
 
 
 def tell(results: dict[str, Any]) -> None:
-    path, score = shlex.quote(str(results["path"])), results["suggestions"]
+    path = shlex.quote(str(results["path"]))
     say(f"1. Made a synthetic library in {path}: {results['faces']:,} faces in {results['photographs']:,} photographs.")
     say("   Its faces are random vectors, drawn as a lookalike family, friends and passers-by.")
     say()
@@ -100,7 +98,7 @@ def tell(results: dict[str, Any]) -> None:
     say()
     say("3. Named the family's clusters, which confirms a few faces of each and suggests the rest:")
     print_table(results["people"], columns=["id", "name", "faces", "confirmed", "suggested"])
-    say(f"   By the generator's own record, {score['right']:,} of {count(score.total(), 'suggestion')} are right.")
+    say(f"   By the generator's own record, {results['right']:,} of {results['suggestions']:,} suggestions are right.")
     say()
     say("4. Asked in SQL who appears with Grandma:")
     say(f"   {QUERY}")

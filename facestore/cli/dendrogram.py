@@ -1,5 +1,6 @@
 """Draws a hierarchy of faces, from a handful to tens of thousands, with a proposed split in colour."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def dendrogram(face_ids: Sequence[int], tree: Array, groups: Sequence[Sequence[i
     if groups:
         figure.legend(handles=legend(colours), loc="outside lower center", ncols=4, frameon=False)
     return figure
+
+
+def save(figure: Figure, path: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        figure.savefig(path)
 
 
 def draw_branches(axes: Axes, tree: Array, leaves: Array, leaf_colours: list[str]) -> None:

@@ -29,7 +29,7 @@ status_option = click.option(
 @pass_catalog
 @json_option
 def info(catalog: facestore.Catalog, as_json: bool) -> None:
-    """Count what the catalog holds, and say whether a regroup is due."""
+    """Count what is there, and say whether a regroup is due."""
     facts = dict(catalog.info())
     if not as_json:
         facts = {"path": facts["path"], "size": f"{facts.pop('bytes') / 1e6:,.1f} MB"} | facts

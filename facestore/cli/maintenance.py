@@ -37,7 +37,7 @@ def check(catalog: facestore.Catalog, repair: bool, as_json: bool) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace DESTINATION if it is a catalog.")
 @json_option
 def backup(catalog: facestore.Catalog, destination: Path, overwrite: bool, as_json: bool) -> None:
-    """Copy the catalog to a file or into a folder, even while it is in use."""
+    """Copy the catalog, even while it is in use."""
     with progress_bar() as progress:
         progress("Copying", 0, 0)
         copy = catalog.backup(destination, overwrite)

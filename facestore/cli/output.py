@@ -73,8 +73,10 @@ def jsonable(value: Any) -> Any:
         return value.hex()
     if dataclasses.is_dataclass(value):
         return {field.name: jsonable(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(name): jsonable(item) for name, item in value.items()}
     if hasattr(type(value), "keys"):
-        return {str(name): jsonable(item) for name, item in dict(value).items()}
+        return dict(zip(value.keys(), map(jsonable, value), strict=True))
     if hasattr(value, "_asdict"):
         return jsonable(value._asdict())
     if isinstance(value, Iterable):
@@ -83,7 +85,14 @@ def jsonable(value: Any) -> Any:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(jsonable(value), indent=2))
+    """Print a list with an item to a line, or an object with a field to a line."""
+    data = jsonable(value)
+    if data and isinstance(data, list):
+        click.echo("[\n  " + ",\n  ".join(map(json.dumps, data)) + "\n]")
+    elif data and isinstance(data, dict):
+        click.echo("{\n  " + ",\n  ".join(json.dumps({name: item})[1:-1] for name, item in data.items()) + "\n}")
+    else:
+        click.echo(json.dumps(data))
 
 
 def print_result(result: Any, as_json: bool, line: str | None = None) -> None:
@@ -138,15 +147,14 @@ def print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]], decimals:
 def print_table(
     rows: Sequence[Any], as_json: bool = False, columns: Sequence[str] | None = None, empty: str = "No rows."
 ) -> None:
-    """Print rows, dictionaries or dataclasses. `columns` chooses what the table shows; JSON has every field."""
+    """Print rows or dictionaries. `columns` chooses what the table shows; JSON has every field."""
     if as_json:
         print_json(rows)
     elif not rows:
         note(empty)
     else:
-        records = jsonable(rows)
-        headings = columns or list(records[0])
-        print_grid(headings, [[record[heading] for heading in headings] for record in records])
+        headings = columns or list(rows[0].keys())
+        print_grid(headings, [[row[heading] for heading in headings] for row in rows])
 
 
 def print_page(rows: Sequence[Any], limit: int | None, as_json: bool, columns: Sequence[str], empty: str) -> None:

@@ -54,7 +54,7 @@ def hide(catalog: facestore.Catalog, person: str, show: bool, as_json: bool) -> 
 @click.argument("date")
 @json_option
 def set_birth_date(catalog: facestore.Catalog, person: str, date: str, as_json: bool) -> None:
-    """Never suggest a person in photographs dated before their birth.
+    """Keep a person out of photographs from before their birth.
 
     DATE is like 1950-03-21, or `none` to clear it.
     """

@@ -67,7 +67,7 @@ def move_images(catalog: facestore.Catalog, old: str, new: str, as_json: bool) -
 @yes_option
 @json_option
 def remove_images(catalog: facestore.Catalog, paths: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Remove photographs or folders from the catalog, with their faces."""
+    """Remove photographs or folders from the catalog."""
     remove(catalog, lambda: at_paths(paths, lambda *found: catalog.remove_images(list(found))), yes, as_json)
 
 
@@ -116,7 +116,7 @@ def change_model(catalog: facestore.Catalog, model: str, yes: bool, as_json: boo
 @yes_option
 @json_option
 def forget(catalog: facestore.Catalog, person: str, suggested: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Erase a person's name, faces and history from the file, for good.
+    """Erase a person's name, faces and history for good.
 
     No import or scan brings those faces back. Backups, exports and XMP sidecars remain: see to those yourself.
     """

@@ -10,6 +10,7 @@ import click
 import facestore
 from facestore.cli.arguments import FACES_HELP, ID, PERSON_HELP, faces_argument, min_probability_option, who
 from facestore.cli.output import (
+    count,
     json_option,
     note,
     pass_catalog,
@@ -22,6 +23,7 @@ from facestore.cli.output import (
 from facestore.errors import InputError
 
 EXAMPLES = 3
+MOST_GROUPS = 12
 
 
 @click.command(epilog=PERSON_HELP)
@@ -43,7 +45,7 @@ def split(
     group: int | None,
     as_json: bool,
 ) -> None:
-    """Propose how to take apart a person or a cluster that is two people.
+    """Propose how to take two fused people apart.
 
     It writes nothing unless --apply is given. Someone whose faces hold together gets no proposal.
     """
@@ -56,13 +58,13 @@ def split(
 
         dendrogram.check_path(plot)
     source, target = who(catalog, person), who(catalog, receiver)
-    subject = f"Cluster {cluster}" if source is None else catalog.person(source).name
+    subject = f"Cluster {cluster}" if source is None else "{0.name} (person {0.id})".format(catalog.person(source))
     faces = catalog.faces(source, cluster)
     with progress_bar() as progress:
         proposal = catalog.split(source, cluster, min_probability, progress)
         groups = proposal.groups if proposal else []
         if plot:
-            dendrogram.dendrogram(*catalog.hierarchy(source, cluster, progress), groups, subject).savefig(plot)
+            dendrogram.save(dendrogram.dendrogram(*catalog.hierarchy(source, cluster, progress), groups, subject), plot)
     parts = described(groups, faces)
     if target is not None:
         decisions = give(catalog, chosen(parts, group, subject), target)
@@ -126,9 +128,11 @@ def print_proposal(heading: str, parts: list[list[Any]]) -> None:
                 "surest faces": [face.face_id for face in part[:EXAMPLES]],
                 "first of them in": part[0].path,
             }
-            for number, part in enumerate(parts, 1)
+            for number, part in enumerate(parts[:MOST_GROUPS], 1)
         ]
     )
+    if rest := parts[MOST_GROUPS:]:
+        say(f"... and {count(len(rest), 'more group')} with {count(sum(map(len, rest)), 'face')}; --json lists them.")
     note("Nothing was written. To give a group to someone else, add --apply NAME.")
 
 
@@ -139,5 +143,5 @@ def print_proposal(heading: str, parts: list[list[Any]]) -> None:
 @click.argument("receiver", metavar="TO_PERSON")
 @json_option
 def apply_split(catalog: facestore.Catalog, person: str, face_ids: list[int], receiver: str, as_json: bool) -> None:
-    """Give some of a person's faces to someone else, who may be new."""
+    """Give some of a person's faces to someone else."""
     print_result(catalog.apply_split(who(catalog, person), face_ids, who(catalog, receiver)), as_json)
