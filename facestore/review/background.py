@@ -1,0 +1,102 @@
+"""Work that the page never waits for: regroups after decisions, the tune table and previews of splits."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from facestore import FacestoreError
+from facestore.review.worker import Worker
+
+PAUSE = 1.0  # seconds between a decision and its regroup, so that one regroup takes in a run of answers
+KEPT_PREVIEWS = 8
+
+
+class Background:
+    """Each job has a process of its own, so that a long tune holds up neither a split nor a regroup."""
+
+    def __init__(self, path: Path) -> None:
+        self.regrouper, self.tuner, self.splitter = Regrouper(path), Preview(path, "tune"), Preview(path, "split")
+
+    def close(self) -> None:
+        for job in self.regrouper, self.tuner, self.splitter:
+            job.close()
+
+
+class Job:
+    def __init__(self, path: Path) -> None:
+        self._worker = Worker(path)
+        self._thread = ThreadPoolExecutor(1, "review")
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+
+    @property
+    def phase(self) -> str:
+        return self._worker.phase
+
+    def close(self) -> None:
+        self._closed.set()
+        self._worker.close()
+        self._thread.shutdown(cancel_futures=True)
+
+
+class Regrouper(Job):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._wanted: dict[str, Any] | None = None  # the options of the regroup that has yet to start
+        self._last: Future[None] | None = None
+        self._changes = 0  # how many regroups have moved a face or changed a suggestion
+        self._error: str | None = None
+
+    def request(self, quick: bool = True, min_probability: float | None = None) -> None:
+        """Have a regroup start after this moment. A full one that is waiting also serves as a quick one."""
+        with self._lock:
+            if self._wanted is None:
+                self._last = self._thread.submit(self._run)
+            if self._wanted is None or not quick:
+                self._wanted = {"quick": quick, "min_probability": min_probability}
+
+    def status(self) -> dict[str, Any]:
+        running = self._last is not None and not self._last.done()
+        return {"phase": self.phase if running else None, "changes": self._changes, "error": self._error}
+
+    def _run(self) -> None:
+        if self._closed.wait(PAUSE):
+            return
+        with self._lock:
+            options, self._wanted = self._wanted or {}, None
+        try:
+            report = self._worker.call("regroup", **options)
+        except FacestoreError as error:
+            self._error = str(error)
+            return
+        self._error = None
+        self._changes += bool(report.moved_faces or report.new_suggestions or report.withdrawn_suggestions)
+        if report.superseded:
+            self.request(**options)
+
+
+class Preview(Job):
+    """A method that writes nothing, with its latest results."""
+
+    def __init__(self, path: Path, method: str) -> None:
+        super().__init__(path)
+        self._method = method
+        self._results: dict[Any, Future[Any]] = {}
+
+    def ask(self, version: Any, **arguments: Any) -> tuple[bool, Any]:
+        """Whether the result for this version of the catalog is there, and if so the result. Asking starts the work."""
+        key = (version, *arguments.items())
+        with self._lock:
+            if key not in self._results:
+                newest = list(self._results.items())[-KEPT_PREVIEWS:]
+                self._results = {old: future for old, future in newest if not future.cancel()}
+                self._results[key] = self._thread.submit(self._worker.call, self._method, **arguments)
+            future = self._results[key]
+            if not future.done():
+                return False, None
+            if future.exception():
+                del self._results[key]  # so that asking again tries again
+        return True, future.result()

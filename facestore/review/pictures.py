@@ -1,0 +1,46 @@
+"""Crops and photographs by id. Each is decoded and encoded afresh, so no file's own bytes or metadata are served."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from facestore import Catalog, NotFoundError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+CROP_PX = 240
+KEPT_CROPS = 4000  # in memory, at about 10 kB each
+
+_PLACE = """
+    SELECT image_id, box_left, box_top, box_width, box_height, path, modified_ns,
+           (SELECT count(*) FROM faces AS mate WHERE mate.image_id = face.image_id) AS faces
+    FROM faces AS face JOIN images ON images.id = image_id WHERE face.id = ?"""
+
+
+class Pictures:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._kept = lru_cache(KEPT_CROPS)(self._cut)
+
+    def photograph(self, image_id: int) -> bytes:
+        return _jpeg(self._catalog.photograph(image_id))
+
+    def crop(self, face_id: int) -> bytes:
+        """The catalog is asked each time, so a face that has moved or been forgotten is never served from memory."""
+        for place in self._catalog.sql(_PLACE, [face_id]):
+            return self._kept(face_id, place)
+        raise NotFoundError(f"no face has the id {face_id}")
+
+    def _cut(self, face_id: int, place: Any) -> bytes:
+        if place.box_left is None and place.faces == 1:  # the photograph can stand for its only face
+            return _jpeg(self._catalog.photograph(place.image_id, CROP_PX))
+        return _jpeg(self._catalog.crop(face_id, CROP_PX))
+
+
+def _jpeg(picture: Image) -> bytes:
+    encoded = BytesIO()
+    picture.save(encoded, "JPEG", quality=85)
+    return encoded.getvalue()
