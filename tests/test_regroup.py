@@ -137,7 +137,7 @@ def test_clusters_marked_the_same_become_one(catalog, regroup):
 
 def test_clusters_marked_different_stay_two_even_when_they_would_fuse(catalog):
     sibling = catalog.add_faces(unit(faces_of([0] * EACH, 2) + 0.9 * CENTRES[-1]), images=range(EACH))
-    catalog.calibrate(pin=(30, -18, 0))
+    catalog.calibrate(pin=(60, -39, 0))
     catalog.regroup()
     catalog.mark_different(shown(catalog)[1].cluster_id, shown(catalog)[sibling[0]].cluster_id)
     catalog.calibrate(pin=(30, -12, 0))

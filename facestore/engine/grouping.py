@@ -29,6 +29,8 @@ from facestore.records import Array, Calibration
 FLOOR_GAP = 0.3  # in log odds below the threshold. Wider finds more edges; narrower leaves more links to compute
 SAMPLE_STEP = 32
 SEED_FACES = 4  # a sample group of this many founds a block
+SEED_PROBABILITY = 0.5
+SEED_SLACK = 0.3  # a face joins from this much of the way down to the typical cosine, as its best pairs are edges
 LARGE_BLOCK = 3000  # a smaller one is not worth sharing between threads
 
 
@@ -88,21 +90,23 @@ def grow(
         seeds = _seed_blocks(faces, min_probability, workers, budget)
         block, edges = scan(faces, seeds, limits[0], memory, workers, budget.instruction)
         block, edges = unite_best(edges, block, limits[1] - limits[0])
-        block = pack(block, budget.smallest_block)
-        edges = edges.between(block)
 
     link_all = partial(_link_blocks, faces, limits=limits, memory=memory, workers=workers)
-    alone = np.arange(faces.total)
-    early, waiting = link_all(members(block, alone), alone, edges.strongest(faces.total))
-
+    alone, packed = np.arange(faces.total), pack(block, budget.smallest_block)
+    early, waiting = link_all(members(packed, alone), alone, edges.between(packed).strongest(faces.total))
     lowest = components(faces.total, early.first, early.second)
-    first, second, _ = strong_links(edges, lowest, limits[1] - limits[0])
-    neighbours = block[waiting[1:]] == block[waiting[:-1]]
-    first, second = np.r_[first, waiting[1:][neighbours]], np.r_[second, waiting[:-1][neighbours]]
-    unsettled = np.flatnonzero(np.isin(lowest, np.r_[first, second]))
-    component = components(faces.total, first, second)[lowest]
-    late, _ = link_all(members(component, unsettled), lowest, np.zeros(faces.total, np.int64))
+    late, _ = link_all(_unsettled(lowest, waiting, block, edges, limits), lowest, np.zeros(faces.total, np.int64))
     return Tree(faces, _joined([early, late]), block, edges)
+
+
+def _unsettled(lowest: Array, waiting: Array, block: Array, edges: Edges, limits: tuple[int, int]) -> list[Array]:
+    """The faces of each component of groups that may still merge. Groups go by their `lowest` face."""
+    first, second, _ = strong_links(edges, lowest, limits[1] - limits[0])
+    held = np.flatnonzero(np.isin(lowest, waiting))
+    _, earliest, which = np.unique(block[held], return_index=True, return_inverse=True)
+    first, second = np.r_[first, lowest[held]], np.r_[second, lowest[held[earliest[which]]]]
+    linked = np.isin(lowest, np.r_[first, second][np.tile(first != second, 2)])
+    return members(components(len(lowest), first, second)[lowest], np.flatnonzero(linked))
 
 
 def _seed_blocks(faces: Faces, min_probability: float, workers: Workers, budget: Budget) -> Array:
@@ -110,13 +114,15 @@ def _seed_blocks(faces: Faces, min_probability: float, workers: Workers, budget:
     sample = np.random.default_rng(0).permutation(faces.total)[: faces.total // SAMPLE_STEP]
     vectors = faces.vectors[sample]
     free = Faces.of(vectors, sample, faces.calibration, np.exp2(faces.log_size[sample]), None)
-    labels = grow(free, min_probability, workers, budget=budget).cut()
+    probability = min(min_probability, SEED_PROBABILITY)
+    labels = grow(free, probability, workers, budget=budget).cut()
     seeds = [rows for rows in members(labels, np.arange(len(sample))) if len(rows) >= SEED_FACES]
     block = np.arange(faces.total)
     if not seeds:
         return block
     means = np.array([vectors[rows].mean(0) for rows in seeds])
-    needed = cosine_at(faces.calibration, min_probability, float(np.median(faces.log_size)))
+    needed = cosine_at(faces.calibration, probability, float(np.median(faces.log_size)))
+    needed -= SEED_SLACK * max(needed - float(np.square(vectors.mean(0)).sum()), 0)
 
     def assign(span: slice) -> None:
         cosines = faces.vectors[span] @ means.T
@@ -135,7 +141,7 @@ def _link_blocks(
     memory: int,
     workers: Workers,
 ) -> tuple[Merges, Array]:
-    """Link each block; the waiting groups come block by block."""
+    """The merges within each block, and the groups left waiting."""
 
     def in_turn(function: Callable[[Any], None], jobs: list[Any]) -> None:
         for job in jobs:
