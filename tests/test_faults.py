@@ -8,6 +8,7 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import threading
 import time
 
@@ -155,6 +156,26 @@ def test_a_failure_at_any_write_is_a_clear_error_and_leaves_the_catalog_usable(
             with facestore.open(trial.path, timeout=0) as other:  # no lock was left behind
                 trial.verify(other)
             catalog.add_person("Aunt")
+
+
+def test_a_real_interrupt_at_any_moment_arrives_and_leaves_no_lock(original, tmp_path):
+    path, chance = shutil.copy(original, tmp_path), random.Random(0)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+
+    def run():
+        with facestore.open(path) as catalog:
+            catalog.neighbours(1)
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            for _ in range(100):
+                with pytest.raises(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-4, 0.01))
+                    catalog.sql("UPDATE people SET hidden = 0", write=True)
+                    catalog.neighbours(1)
+                    catalog.sql(endless)
+                sqlite3.connect(path, timeout=0).executescript("BEGIN EXCLUSIVE; COMMIT")
+            assert catalog.check().ok
+
+    assert exit_code(forked(run)) == 0
 
 
 def test_a_real_limit_on_file_size_fails_an_import_and_a_backup_cleanly(original, tmp_path):

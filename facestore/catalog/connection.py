@@ -82,9 +82,7 @@ class Database:
         """Release the file. Closing twice is harmless."""
         with self._turn:
             self._closed = True
-            connection, self._connection = self._connection, None
-            if connection is not None:
-                connection.close(force=True)
+            self._disconnect()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -143,6 +141,15 @@ class Database:
                 if isinstance(error, OSError) and not locks.raised_here(error):
                     raise
                 raise failures.explain(error, str(self.path), self.timeout) from error
+            except (KeyboardInterrupt, SystemExit):  # it may have struck halfway through taking or freeing a lock
+                if self._depth == 0:
+                    self._disconnect()
+                raise
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close(force=True)
 
     @contextmanager
     def _transaction(self, writing: bool, timeout: float | None = None) -> Iterator[apsw.Connection]:
@@ -175,8 +182,7 @@ class Database:
                 with suppress(apsw.Error, OSError):  # the journal stays, and whoever reads next rolls it back
                     db.execute("ROLLBACK")
         if self._depth == 0 and db.txn_state() != apsw.SQLITE_TXN_NONE:
-            self._connection = None
-            db.close(force=True)
+            self._disconnect()
 
     def _require_open(self) -> None:
         if self._closed:
@@ -274,6 +280,7 @@ def connect(path: Path, create: bool, patience: Patience) -> apsw.Connection:
     db = apsw.Connection(str(path), flags=flags, vfs=locks.VFS_NAME)
     try:
         db.set_busy_handler(patience)
+        db.set_progress_handler(lambda: False, 1_000_000)  # Python notices Ctrl-C only while it runs code of its own
         db.enable_load_extension(True)
         db.load_extension(_vec0_path())
         db.enable_load_extension(False)
@@ -302,7 +309,8 @@ def _guarded(db: apsw.Connection, guard: guards.Guard | None) -> Iterator[None]:
     try:
         yield
     finally:
-        db.authorizer = outer
+        with suppress(apsw.ConnectionClosedError):
+            db.authorizer = outer
 
 
 def _plain(parameters: Any) -> Parameters:

@@ -16,6 +16,7 @@ import os
 import struct
 import sys
 import threading
+from functools import partial
 from typing import Any
 
 import apsw
@@ -133,11 +134,9 @@ class LockingFile:
     def xFileSize(self) -> int:
         return os.fstat(self.descriptor).st_size
 
-    def xSectorSize(self) -> int:
-        return 4096
-
-    def xDeviceCharacteristics(self) -> int:
-        return apsw.SQLITE_IOCAP_POWERSAFE_OVERWRITE
+    # SQLite cannot fail these two calls, so a Ctrl-C that landed in Python code here would be lost.
+    xSectorSize = staticmethod(partial(int, 4096))
+    xDeviceCharacteristics = staticmethod(partial(int, apsw.SQLITE_IOCAP_POWERSAFE_OVERWRITE))
 
     def xFileControl(self, operation: int, pointer: int) -> bool:
         return False

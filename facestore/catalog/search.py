@@ -19,7 +19,7 @@ from facestore.catalog.rows import Rows, fetch
 from facestore.errors import InputError
 from facestore.records import Array
 
-CANDIDATES = 800
+CANDIDATES = 1200
 """The fewest faces asked of the index. tools/benchmark_catalog.py --recall measures what that finds."""
 
 _COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
@@ -76,7 +76,7 @@ def _candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None)
         return among
     faces = described.faces + described.changes if among is None else len(among)
     (stale,) = columns(db, ["face_id"], "stale_vectors")
-    wanted = max(CANDIDATES, 20 * k, min(faces // 125, index.LARGEST_QUERY * 3 // 4)) + len(stale)
+    wanted = max(CANDIDATES, 20 * k, min(faces // 100, index.LARGEST_QUERY * 3 // 4)) + len(stale)
     if wanted > index.LARGEST_QUERY or faces <= 3 * wanted:
         return among
     try:
