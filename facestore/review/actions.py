@@ -22,6 +22,10 @@ ABOUT_PEOPLE = ("rename", "merge", "apply_split", "hide", "set_birth_date")
 CHECKED = ("name_cluster", "ignore_cluster", "mark_same", "mark_different", "detach", "move", "undo")
 
 
+class StaleError(ConflictError):
+    """What the page showed is no longer so, and it should draw itself again."""
+
+
 class Actions:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -64,7 +68,7 @@ class Actions:
 
     def undo(self, history_id: Any) -> Decision:
         if self._latest() != history_id:
-            raise ConflictError("the latest decision is no longer the one shown, so nothing was undone")
+            raise StaleError("the latest decision is no longer the one shown, so nothing was undone")
         undone = self._catalog.undo()
         if undone.history_id in self._moves:
             self._catalog.undo()
@@ -83,5 +87,5 @@ class Actions:
                     now = None
                 if now and now["stamp"] == stamp and all(face in sample for face in now["sample"][:SUREST]):
                     return cluster_id
-                raise ConflictError("these faces were regrouped while you looked, so nothing was changed: look again")
+                raise StaleError("these faces were regrouped while you looked, so nothing was changed: look again")
         raise InputError("a cluster is given as it was shown, with its id, stamp and sample")

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 
 from facestore import Catalog, CatalogError, ConflictError, FacestoreError, InputError, NotFoundError
 from facestore.review import guards, questions, views
-from facestore.review.actions import Actions
+from facestore.review.actions import Actions, StaleError
 from facestore.review.background import Background
 from facestore.review.pictures import Pictures
 
@@ -156,7 +156,8 @@ def _body() -> dict[str, Any]:
 
 
 def _refusal(error: FacestoreError) -> tuple[views.Json, int]:
-    return {"error": str(error)}, next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 400)
+    status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 400)
+    return {"error": str(error), "stale": isinstance(error, StaleError)}, status
 
 
 def _http_refusal(error: HTTPException) -> Response:

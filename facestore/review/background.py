@@ -47,7 +47,7 @@ class Regrouper(Job):
         super().__init__(path)
         self._wanted: dict[str, Any] | None = None  # the options of the regroup that has yet to start
         self._last: Future[None] | None = None
-        self._changes = 0  # how many regroups have moved a face or changed a suggestion
+        self._changes = 0  # how many regroups have left the page something new to show
         self._error: str | None = None
 
     def request(self, quick: bool = True, min_probability: float | None = None) -> None:
@@ -73,7 +73,8 @@ class Regrouper(Job):
             self._error = str(error)
             return
         self._error = None
-        self._changes += bool(report.moved_faces or report.new_suggestions or report.withdrawn_suggestions)
+        changed = report.moved_faces or report.new_suggestions or report.withdrawn_suggestions
+        self._changes += bool(changed or not options["quick"])
         if report.superseded:
             self.request(**options)
 

@@ -12,6 +12,7 @@ from typing import Any
 from facestore import Catalog, InputError, NotFoundError
 from facestore.review import views
 
+PLAUSIBLE = 0.1  # a less likely pair is not worth a question
 DOUBTFUL = 0.9  # a suggestion of lower confidence is worth a question
 
 # A question's key names it in the list of those skipped. Skipping "who is this?" keeps the pairs that it is in.
@@ -24,6 +25,7 @@ _ABOUT_CLUSTERS = """
         FROM cluster_lookalikes AS pair
         JOIN unnamed AS one ON one.cluster_id = pair.cluster_id
         LEFT JOIN unnamed AS other ON other.cluster_id = other_cluster_id
+        WHERE probability >= :plausible AND coalesce(pair.person_id, 0) NOT IN (SELECT id FROM people WHERE hidden)
         UNION ALL
         SELECT 'who', 'who ' || cluster_id, cluster_id, NULL, size, NULL, 1 FROM unnamed WHERE size > 1)
     SELECT *, count(*) OVER () AS remaining FROM question WHERE key NOT IN (SELECT value FROM json_each(:skipped))
@@ -48,7 +50,7 @@ def next_question(catalog: Catalog, skipped: Any) -> views.Json:
 
 
 def _first(catalog: Catalog, skipped: list[str]) -> views.Json:
-    parameters = {"skipped": json.dumps(skipped), "doubtful": DOUBTFUL}
+    parameters = {"skipped": json.dumps(skipped), "plausible": PLAUSIBLE, "doubtful": DOUBTFUL}
     firsts = [dict(row) for query in (_ABOUT_CLUSTERS, _ABOUT_FACES) for row in catalog.sql(query, parameters)]
     remaining = sum(first.pop("remaining") for first in firsts)
     return {"question": _with_faces(catalog, firsts[0]) if firsts else None, "remaining": remaining}

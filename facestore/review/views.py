@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,9 @@ _CONFIRMED = """
 _IN_PHOTOGRAPH = """
     SELECT face_id, cluster_id, person_id, name, status, confidence, box_left, box_top, box_width, box_height
     FROM face_identities JOIN faces ON faces.id = face_id WHERE face_identities.image_id = ? ORDER BY box_left"""
+_MEDIAN_CROP_PX = """
+    SELECT coalesce((SELECT crop_px FROM faces WHERE crop_px IS NOT NULL ORDER BY crop_px
+                     LIMIT 1 OFFSET (SELECT count(crop_px) / 2 FROM faces)), 128)"""
 _SUREST_FIRST = """
     SELECT value AS face_id FROM json_each(?) LEFT JOIN suggestions ON face_id = value
     ORDER BY confidence DESC, value"""
@@ -114,12 +118,9 @@ def split(catalog: Catalog, proposal: Split | None) -> Json:
 
 def settings(catalog: Catalog) -> Json:
     """The calibration is the stored one: learning it is the regroup's job."""
-    stored = catalog.sql("SELECT 1 FROM calibration")
-    fit = catalog.calibrate() if stored else None
     last = catalog.sql("SELECT finished, options FROM regroups ORDER BY id DESC LIMIT 1")
     return {
-        "calibration": fit
-        and {**fit.calibration._asdict(), "note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned},
+        "calibration": _calibration(catalog) if catalog.sql("SELECT 1 FROM calibration") else None,
         "min_probability": json.loads(last[0].options).get("min_probability") if last else None,
         "last_regroup": last[0].finished if last else None,
         "history": list(map(dict, catalog.history(limit=10))),
@@ -131,6 +132,16 @@ def version(catalog: Catalog) -> tuple[Any, ...]:
     query = """SELECT revision, (SELECT max(id) FROM regroups), slope, intercept, size_weight
                FROM catalog_revision LEFT JOIN calibration"""
     return tuple(catalog.sql(query)[0])
+
+
+def _calibration(catalog: Catalog) -> Json:
+    """With the cosine at which two faces of the median size reach each of a few probabilities."""
+    fit = catalog.calibrate()
+    slope, intercept, size_weight = fit.calibration
+    at_zero = intercept + size_weight * math.log2(catalog.sql(_MEDIAN_CROP_PX)[0][0])
+    cosines = {str(chance): (math.log(chance / (1 - chance)) - at_zero) / slope for chance in (0.5, 0.8, 0.99)}
+    basis = {"note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned}
+    return {"cosines": cosines, "size_weight": size_weight, **basis}
 
 
 def _identity(catalog: Catalog, face_id: int) -> Json:

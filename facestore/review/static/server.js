@@ -1,0 +1,39 @@
+// Requests. Addresses are relative, so each carries the token that the page was opened with.
+
+import { fill, h } from "./dom.js";
+
+export function query(parameters) {
+  const text = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null)).toString();
+  return text && `?${text}`;
+}
+
+async function request(path, options) {
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Error("facestore review is not running. Start it again and open its new link.");
+  });
+  if (response.ok) return response.json();
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  const { error, stale } = isJson ? await response.json() : { error: await response.text() };
+  throw Object.assign(new Error(error), { stale });
+}
+
+export const get = (path, parameters = {}) => request(path + query(parameters), { priority: "high" });
+export const post = (path, body) =>
+  request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const sentence = (text) => text.replace(/^(?!facestore)./, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
+
+/** An element that shows the engine's progress, and then what `show` makes of its answer. */
+export function eventually(path, parameters, show) {
+  const element = h("div", {}, h("p.waiting", {}, "Starting…"));
+  (async () => {
+    do {
+      const answer = await get(path, parameters);
+      if (!answer.waiting) return fill(element, show(answer));
+      element.firstChild.textContent = `${answer.waiting}…`;
+      await pause(300);
+    } while (element.isConnected);
+  })().catch((error) => fill(element, h("p.problem", {}, sentence(error.message))));
+  return element;
+}
