@@ -56,7 +56,7 @@ def fill(catalog):
         taken=["2019-07-14T16:30:00", "2019-07-14", None, "1950-01-01T00:00:00", "2019-07-14T16:30:00+02:00"],
         image_sizes=[[4032, 3024]] + [[np.nan, np.nan]] * 4,
     )
-    catalog.add_faces(None, ["/d.jpg"], boxes=[[0.1, 0.1, 0.5, 0.5]])
+    catalog.add_faces(None, ["none"], boxes=[[0.1, 0.1, 0.5, 0.5]])
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -97,11 +97,8 @@ def test_a_catalog_with_no_vectors_or_no_faces_survives_too(catalog, fresh, tmp_
 
 def test_a_suggestion_is_not_exported_as_a_name(catalog, fresh, tmp_path):
     catalog.add_faces([[1, 0], [1, 0.01]], [1, 2], names=["Grandma", None])
-    catalog.sql("INSERT INTO clusters (id, person_id) SELECT 99, id FROM people", write=True)
-    catalog.sql(
-        "INSERT INTO suggestions (face_id, cluster_id, person_id, confidence) SELECT 2, 99, id, 0.9 FROM people",
-        write=True,
-    )
+    catalog.calibrate(pin=facestore.Calibration(16.2, -4.32))
+    catalog.regroup()
     assert [row.name for row in catalog.sql("SELECT name FROM face_identities")] == ["Grandma", "Grandma"]
     catalog.export(tmp_path / "faces.csv")
     fresh.import_files(tmp_path / "faces.csv")

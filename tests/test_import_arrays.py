@@ -148,7 +148,7 @@ def test_damage_anywhere_is_refused_or_harmless(npz):
             (batch,) = FaceFile(file).batches()
         except InputError:
             continue
-        assert (batch.embeddings.tolist(), batch.images) == (VECTORS.tolist(), [0, 0, 1])
+        assert (batch.embeddings.tolist(), list(batch.images)) == (VECTORS.tolist(), [0, 0, 1])
 
 
 def test_the_declared_model_must_agree_with_the_file(catalog, npz):

@@ -100,6 +100,7 @@ def test_a_box_may_be_fractions_pixels_or_corners(catalog, load, headings, cells
         (["2019-07-14", "2019/7/14", "20190714", "14.07.2019", "14 July 2019", "Jul 14, 2019", "43660"], "2019-07-14"),
         (["2019-07-14T16:30", "2019:07:14 16:30:00", "7/14/2019 4:30 PM", "43660.6875"], "2019-07-14T16:30"),
         (["2019-07-14 16:30:00+00", "2019-07-14T16:30Z", "1563121800", "1563121800000"], "2019-07-14T16:30"),
+        (["199907141630", "19990714163000", "931969800", "931969800000"], "1999-07-14T16:30"),
         (["01.02.2019"], "2019-02-01"),
         (["", "NaT", "0000:00:00 00:00:00"], ""),
     ],
@@ -175,6 +176,7 @@ def test_a_bad_row_is_named_by_its_line_and_nothing_is_kept(catalog, load, monke
         ([{"image": 1, "embedding": [1, 2], "name": ["a"]}], "line 1: the name .* is neither text"),
         ({"image": [1, 2, 3], "embedding": [[1.0, 2], [1, 2], [1]]}, "row 2: the embedding has 1 numbers"),
         ({"image": [1, 2], "embedding": [[1.0, 2], [None, 2]]}, "row 1"),
+        ({"image": [1], "embedding": [np.ones(20_000)]}, "more than 16,384 numbers"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(catalog, load, content, cause):

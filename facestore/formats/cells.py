@@ -63,11 +63,13 @@ def exact_text(cell: Any) -> str | None:
 
 
 def text(cell: Any) -> str | None:
-    return (exact_text(cell) or "").strip() or None
+    return (cell if type(cell) is str else exact_text(cell) or "").strip() or None
 
 
 def identifier(cell: Any) -> str | int | None:
     """A key or path. Text that spells an integer is that integer, so every format gives the same key."""
+    if type(cell) is int:
+        return cell
     spelt = text(cell)
     match = INTEGER.fullmatch(spelt or "")
     return int(match[1]) if match and -(2**63) <= int(match[1]) < 2**63 else spelt

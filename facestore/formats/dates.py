@@ -11,9 +11,10 @@ from facestore.formats.cells import is_nothing
 
 YEAR_FIRST = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)(?!\d)(.*)")  # includes EXIF's 2024:02:01
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)(.*)")
+COMPACT = re.compile(r"(19|20)[0-9]{10}([0-9]{2})?")  # 202402011430
 MONTH_NAME = re.compile(r"[^\W\d]{3}")
 UNSET = re.compile(r"0000[-:]00[-:]00.*|0001-01-01.*")  # what cameras, MySQL and Go write for no date
-TICKS = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # in a second of Unix time, by the number of digits
+TICKS = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}  # in a second of Unix time, by the number of digits
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 SPREADSHEET_DAYS = re.compile(r"[0-9]{5}([.,][0-9]+)?")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -61,11 +62,11 @@ def moment(spelt: str) -> date:
     if SPREADSHEET_DAYS.fullmatch(spelt):
         when = SPREADSHEET_EPOCH + timedelta(seconds=round(float(spelt.replace(",", ".")) * 86400))
         return when.date() if spelt.isdecimal() else when
+    if COMPACT.fullmatch(spelt):
+        return datetime.fromisoformat(f"{spelt[:8]}T{spelt[8:]}")
     whole = spelt.partition(".")[0]
     if whole.isdecimal() and len(whole) in TICKS:
         return EPOCH + timedelta(seconds=float(spelt) // TICKS[len(whole)])
-    if spelt.isdecimal() and len(spelt) == 14:
-        spelt = f"{spelt[:8]}T{spelt[8:]}"
     if match := YEAR_FIRST.fullmatch(spelt):
         spelt = f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}{match[4]}"
     try:

@@ -157,24 +157,31 @@ def filled_rows(block: Any, layout: Layout) -> list[int]:
 
 
 def columns_of(block: Any, layout: Layout) -> dict[int, Column]:
-    """Vectors are most of a file, so pyarrow converts them. What it cannot convert is left to go cell by cell."""
-    columns = {}
-    if positions := layout.fields.get("embedding"):
-        convert = bracketed if len(positions) == 1 else numbered
+    """Numbers are most of a file, so pyarrow converts them. What it cannot convert is left to go cell by cell."""
+    columns: dict[int, Column] = {}
+    for field, precision in (("embedding", pa.float32()), ("box", pa.float64())):
+        positions = layout.fields.get(field, [])
         with suppress(pa.ArrowInvalid):
-            columns = dict(zip(positions, convert([block.column(position) for position in positions]), strict=True))
+            if len(positions) == 1:
+                columns[positions[0]] = bracketed(block.column(positions[0]).cast(pa.string()), precision)
+            elif positions and field == "embedding":
+                columns |= zip(positions, numbered(block.select(positions).columns), strict=True)
     for position in set(layout.used).difference(columns):
         columns[position] = [unguarded(cell) for cell in block.column(position).cast(pa.string()).to_pylist()]
     return columns
 
 
-def bracketed(columns: list[Any]) -> list[Column]:
-    (cells,) = columns
-    cells = cells.cast(pa.string())
-    if not pc.all(pc.and_(pc.starts_with(cells, "["), pc.ends_with(cells, "]")), skip_nulls=False).as_py():
+def bracketed(cells: Any, precision: Any) -> Column:
+    present = pc.binary_length(cells).cast(pa.bool_())
+    filled = cells if present.true_count == len(cells) else cells.filter(present)
+    if not pc.all(pc.and_(pc.starts_with(filled, "["), pc.ends_with(filled, "]"))).as_py():
         raise pa.ArrowInvalid("not all cells are in square brackets")
-    lists = pc.split_pattern(pc.ascii_trim(cells, "[]"), ", " if ", " in cells[0].as_py() else ",")
-    return [from_arrow(lists.cast(pa.list_(pa.float32())))]
+    lists = pc.split_pattern(pc.ascii_trim(filled, "[]"), ", " if ", " in filled[0].as_py() else ",")
+    rows = from_arrow(lists.cast(pa.list_(precision)))
+    if filled is cells:
+        return rows
+    following = iter(rows)
+    return [next(following) if is_filled else None for is_filled in present.to_pylist()]
 
 
 def numbered(columns: list[Any]) -> list[Column]:

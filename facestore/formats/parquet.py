@@ -18,6 +18,7 @@ from facestore.formats.columns import CHUNK_ROWS, Chunk, find_layout, numbering,
 if TYPE_CHECKING:
     from facestore.formats.writing import Table
 
+LONGEST_LIST = 1 << 14
 TYPES = {
     "box": pa.list_(pa.float64()),
     "crop_px": pa.float64(),
@@ -40,12 +41,24 @@ def chunks(file: Any, path: Path) -> Iterator[Chunk]:
     headings = [member.name for field in file.schema_arrow for member in field.flatten()]
     layout = find_layout(headings, str(path))
     require_faces(layout, str(path))
+    wanted = [headings[position] for position in layout.used]
+    refuse_long_lists(file.metadata, wanted, path)
     first = 0
-    for block in file.iter_batches(CHUNK_ROWS, columns=[headings[position] for position in layout.used]):
+    for block in file.iter_batches(CHUNK_ROWS, columns=wanted):
         flat = pa.table(block).flatten()
         columns = {position: from_arrow(flat[headings[position]].chunk(0)) for position in layout.used}
         yield Chunk(layout, columns, numbering(f"{path} row", range(first, first + len(block))))
         first += len(block)
+
+
+def refuse_long_lists(metadata: Any, wanted: list[str], path: Path) -> None:
+    """A small file can hold lists that a chunk of rows would never fit in memory. Its footer shows that."""
+    for index in range(metadata.num_columns):
+        name = metadata.schema.column(index).path.partition(".")[0]
+        if name in wanted and metadata.schema.column(index).max_repetition_level:
+            groups = (metadata.row_group(group) for group in range(metadata.num_row_groups))
+            if any(group.column(index).num_values > LONGEST_LIST * max(group.num_rows, 1) for group in groups):
+                raise InputError(f"{path}: {name!r} has more than {LONGEST_LIST:,} numbers in a row")
 
 
 def column_type(name: str, values: list[Any]) -> Any:

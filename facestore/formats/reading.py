@@ -64,7 +64,7 @@ class FaceFile:
             raise InputError(f"{self.path} cannot be read: {error.strerror or error}") from error
 
     def _batch(self, chunk: Chunk) -> FaceBatch:
-        images, keys = self._images_and_keys(chunk)
+        images = identifiers(chunk, "image", self._image)
         embeddings, has_vector = vectors(chunk)
         sizes = image_sizes(chunk)
         crop_px = [cells.numbers(column, chunk.place, "crop_px") for column in columns(chunk, "crop_px")]
@@ -72,7 +72,7 @@ class FaceFile:
             images=images,
             embeddings=embeddings,
             has_vector=has_vector,
-            keys=keys,
+            keys=identifiers(chunk, "key", cells.identifier),
             boxes=boxes(chunk, sizes),
             crop_px=crop_px[0] if crop_px else None,
             names=parsed(chunk, "name", cells.text),
@@ -83,21 +83,13 @@ class FaceFile:
             place=chunk.place,
         )
 
-    def _images_and_keys(self, chunk: Chunk) -> tuple[Any, Any]:
-        images, keys = parsed(chunk, "image", self._image), parsed(chunk, "key", cells.identifier)
-        verbatim = np.flatnonzero(parsed(chunk, "verbatim", cells.flag) or []).tolist()
-        for field, values in (("image", images), ("key", keys)):
-            if verbatim and values:
-                exact = parsed(chunk, field, cells.exact_text)
-                for row in verbatim:
-                    values[row] = values[row] if str(values[row]) == exact[row] else exact[row]
-        return images, keys
-
     def _image(self, cell: Any) -> str | int:
         image = cells.identifier(cell)
+        if isinstance(image, int):
+            return image
         if image is None or cells.is_nothing(image):
             raise ValueError("is empty; every face needs its photograph's path or key")
-        return os.path.normpath(os.path.join(self._folder, str(image))) if is_relative(image) else image
+        return os.path.normpath(os.path.join(self._folder, image)) if is_relative(image) else image
 
     def _model(self, chunk: Chunk) -> str | None:
         for row, model in enumerate(parsed(chunk, "model", cells.text) or []):
@@ -130,6 +122,17 @@ def parsed(chunk: Chunk, field: str, parse: Callable[[Any], Any]) -> Any:
     """The field's cells as a list, or None if the file lacks it."""
     found = columns(chunk, field)
     return cells.each(parse, found[0], chunk.place, field) if found else None
+
+
+def identifiers(chunk: Chunk, field: str, parse: Callable[[Any], Any]) -> Any:
+    """Images or keys: tidied by `parse`, except on the rows marked verbatim."""
+    found = columns(chunk, field)
+    if not found or (cells.is_numeric(found[0], 1) and found[0].dtype.kind != "f"):
+        return found[0] if found else None
+    if not any(verbatim := parsed(chunk, "verbatim", cells.flag) or []):
+        return parsed(chunk, field, parse)
+    keep = iter(verbatim)
+    return parsed(chunk, field, lambda cell: cells.exact_text(cell) if next(keep) else parse(cell))
 
 
 def vectors(chunk: Chunk) -> tuple[Array | None, Array | None]:
