@@ -43,6 +43,8 @@ def chunks(file: Any, path: Path) -> Iterator[Chunk]:
     require_faces(layout, str(path))
     wanted = [headings[position] for position in layout.used]
     refuse_long_lists(file.metadata, wanted, path)
+    if not file.metadata.num_rows:  # some versions of pyarrow fail on a file with no row group
+        return
     first = 0
     for block in file.iter_batches(CHUNK_ROWS, columns=wanted):
         flat = pa.table(block).flatten()
