@@ -134,11 +134,12 @@ CREATE INDEX forgotten_faces_by_image ON forgotten_faces (image_id);
 
 CREATE TABLE history (
     -- The user's. One row for each decision made through facestore and not undone.
-    id        INTEGER PRIMARY KEY AUTOINCREMENT,
-    made      TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
-    action    TEXT NOT NULL,  -- the method's name
-    summary   TEXT NOT NULL,  -- for the user
-    person_id INTEGER         -- whom it was about; they may since have been merged or deleted
+    id             INTEGER PRIMARY KEY AUTOINCREMENT,
+    made           TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    action         TEXT NOT NULL,  -- the method's name
+    summary        TEXT NOT NULL,  -- for the user
+    person_id      INTEGER,        -- whom it was about; they may since have been merged or deleted
+    from_person_id INTEGER         -- whose faces a merge or a split gave them
 ) STRICT;
 
 CREATE TABLE history_rows (

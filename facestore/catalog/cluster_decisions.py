@@ -112,7 +112,8 @@ class ClusterDecisions(FaceDecisions):
                 raise ConflictError(f"face {sample(strangers)} does not belong to {name_of(db, source)}")
             if not 0 < len(ids) < len(status):
                 raise InputError("a split moves some of a person's faces and leaves some; to move all, rename or merge")
-            draft.person_id = target = find_person(db, name, create=True)
+            target = find_person(db, name, create=True)
+            draft.from_person_id, draft.person_id = source, target
             if target == source:
                 raise InputError(f"the faces already belong to {name_of(db, source)}: name someone else")
             _split(db, ids, {face for face in status if status[face] == "confirmed"}, source, target)
@@ -143,11 +144,11 @@ def _eligible(db: apsw.Connection, ids: list[int], person_id: int, at_most: int 
 
 def _name(draft: Draft, cluster: int, person_id: int, all_faces: bool) -> None:
     db, draft.person_id = draft.db, person_id
+    if find_cluster(db, cluster)[1] == person_id and not all_faces:
+        return
     members, name = _members(db, cluster), name_of(db, person_id)
     withdraw_differences(db, members, person_id)
     chosen = _eligible(db, members, person_id, None if all_faces else REPRESENTATIVES)
-    if find_cluster(db, cluster)[1] == person_id and not all_faces:
-        return
     if not chosen:
         raise ConflictError(
             f"no face of cluster {cluster} can be {name}: each was rejected, is dated before the birth, or shares a"

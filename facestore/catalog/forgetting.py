@@ -48,8 +48,9 @@ def _traces(db: apsw.Connection, person_id: int, faces: set[int]) -> tuple[set[i
     """The history entries that speak of a person, and the rows of other entries that must go with them."""
     stored = db.execute("SELECT rowid, history_id, table_name, old_row, new_row FROM history_rows ORDER BY rowid DESC")
     changes = [(row, entry, Change.stored(*values)) for row, entry, *values in stored]
-    selves = _former_selves(db, person_id, changes)
-    entries = set(column(db, f"SELECT id FROM history WHERE person_id IN {GIVEN}", given(selves)))
+    selves = _former_selves(db, person_id, [change for _, _, change in changes])
+    about = f"SELECT id FROM history WHERE person_id IN {GIVEN} OR from_person_id IN {GIVEN}"
+    entries = set(column(db, about, given(selves)))
     entries |= {entry for _, entry, change in changes if change.values("id", "person_id") & selves}
     # An earlier change to a row cannot be undone once a later one is erased.
     overwritten, rows = set(), []
@@ -63,14 +64,17 @@ def _traces(db: apsw.Connection, person_id: int, faces: set[int]) -> tuple[set[i
     return entries | ({entry for _, entry, _ in changes} - standing), rows
 
 
-def _former_selves(db: apsw.Connection, person_id: int, changes: list[tuple[int, int, Change]]) -> set[int]:
-    """The person's id, with those of people who were merged into them, or deleted under their name."""
-    selves, name = {person_id}, fold(name_of(db, person_id))
-    merged_into = dict(db.execute("SELECT id, person_id FROM history WHERE action = 'merge'"))
-    for _, entry, change in changes:  # newest first, so a chain of merges is followed in one pass
-        deleted = change.old if change.table == "people" and not change.new else None
-        if deleted and (merged_into[entry] in selves if entry in merged_into else fold(deleted[1]) == name):
-            selves.add(deleted[0])
+def _former_selves(db: apsw.Connection, person_id: int, changes: list[Change]) -> set[int]:
+    """The person's id, with those of people who were merged into them, or deleted under one of their names."""
+    former = column(db, "SELECT name FROM former_names WHERE person_id = ?", [person_id])
+    names = {fold(name) for name in (name_of(db, person_id), *former)}
+    merged_into = dict(db.execute("SELECT from_person_id, person_id FROM history WHERE action = 'merge' ORDER BY id"))
+    others = {*column(db, "SELECT id FROM people"), *merged_into}
+    people = [row for change in changes if change.table == "people" for row in (change.old, change.new) if row]
+    selves = {person_id} | {row[0] for row in people if fold(row[1]) in names and row[0] not in others}
+    for source, target in reversed(merged_into.items()):  # newest first, so a chain is followed in one pass
+        if target in selves:
+            selves.add(source)
     return selves
 
 

@@ -73,6 +73,7 @@ class Draft:
     db: apsw.Connection
     summary: str = ""
     person_id: int | None = None
+    from_person_id: int | None = None
     result: Decision = Decision("")  # noqa: RUF009
 
 
@@ -110,8 +111,10 @@ class History(Database):
             if not any(change.table in _DECIDED for change in changes):
                 draft.result = Decision("Nothing changed.", None, draft.person_id)
                 return
-            entry_row = [action, draft.summary, draft.person_id]
-            db.execute("INSERT INTO history (action, summary, person_id) VALUES (?, ?, ?)", entry_row)
+            db.execute(
+                "INSERT INTO history (action, summary, person_id, from_person_id) VALUES (?, ?, ?, ?)",
+                [action, draft.summary, draft.person_id, draft.from_person_id],
+            )
             entry = db.last_insert_rowid()
             rows = [(entry, table, old and json.dumps(old), new and json.dumps(new)) for table, old, new in changes]
             insert_rows(db, "history_rows", ["history_id", "table_name", "old_row", "new_row"], rows)

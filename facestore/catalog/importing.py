@@ -39,9 +39,11 @@ class Markers:
     def __init__(self, db: apsw.Connection) -> None:
         self.keys: set[bytes] = set()
         self.vectors: set[bytes] = set()
+        self.images: set[int] = set()
         self._boxes: dict[int | bytes, list[Box]] = defaultdict(list)
         rows = db.execute(f"SELECT image_id, path_digest, key_digest, vector_digest, {_BOX} FROM forgotten_faces")
         for image_id, path, key, vector, *box in rows:
+            self.images |= {image_id} - {None}
             self.keys |= {key} - {None}
             self.vectors |= {vector} - {None}
             if box[0] is not None:
@@ -163,7 +165,7 @@ class Import:
         for image, rows in waiting.items():
             matches |= _match_photograph(rows, free[image], self.markers.boxes(image, faces.paths[min(rows)]))
         self.claimed.update(matches.values())
-        occupied = {face.image_id for face in known.values()}
+        occupied = {face.image_id for face in known.values()} | self.markers.images
         for row, image in enumerate(images if occupied or self.markers.vectors else ()):
             if row in matches:
                 continue

@@ -56,7 +56,7 @@ class People(History):
         with self._deciding("merge") as draft:
             db = draft.db
             source, target = find_person(db, person), find_person(db, into)
-            draft.person_id, both = target, {"source": source, "target": target}
+            draft.from_person_id, draft.person_id, both = source, target, {"source": source, "target": target}
             if source != target:
                 if faces := column(db, _CONTRADICTED, both):
                     raise ConflictError(

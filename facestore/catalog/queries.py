@@ -72,7 +72,8 @@ class Queries(Database):
                 condition = f"person_id = {find_person(db, person)}"
             else:
                 visible = "person_id IN (SELECT id FROM people WHERE NOT hidden)"
-                condition = {None: f"person_id IS NULL OR {visible}", True: visible, False: "person_id IS NULL"}[named]
+                unnamed = "person_id IS NULL"
+                condition = f"{unnamed} OR {visible}" if named is None else visible if named else unnamed
             query = f"""SELECT cluster_id AS id, person_id, name, size, cover_face_id FROM cluster_summaries
                         WHERE {condition} ORDER BY size DESC, id {_PAGE}"""
             return fetch(db, query, _page(limit, offset))

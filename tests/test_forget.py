@@ -1,0 +1,67 @@
+import pytest
+from small_library import shell, shown, small_catalog, user_rows, vectors
+
+from facestore import ConflictError, InputError
+
+BOX = (0.1, 0.1, 0.2, 0.2)
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    with small_catalog(tmp_path / "library.db") as catalog:
+        yield catalog
+
+
+def test_no_name_or_vector_of_a_forgotten_person_stays_in_the_bytes(catalog):
+    catalog.confirm(13, "Godmother")
+    catalog.delete_person("Godmother")
+    catalog.name_cluster(1, "Oldname")
+    catalog.apply_split("Oldname", [6], "Cousin")
+    catalog.rename("Oldname", "Godmother")
+    catalog.confirm(11, "Duplicate")
+    catalog.rename("Duplicate", "Secondcopy")
+    catalog.merge("Secondcopy", "Godmother")
+    catalog.reject(7, "Godmother")
+    catalog.confirm(8, "Uncle")
+    codes = [row.code for row in catalog.sql("SELECT code FROM face_index WHERE rowid < 4")]
+    shell(catalog, "PRAGMA secure_delete = OFF; CREATE TABLE t AS SELECT * FROM vectors, people; DROP TABLE t")
+    secrets = [b"Godmother", b"Oldname", b"Duplicate", b"Secondcopy", *map(bytes, vectors(13)[[0, 1, 2, 10]]), *codes]
+    assert all(secret in catalog.path.read_bytes() for secret in secrets)
+    catalog.forget("Godmother")
+    assert [secret for secret in secrets if secret in catalog.path.read_bytes()] == []
+    assert list(catalog.path.parent.iterdir()) == [catalog.path]
+    assert shown(catalog, 4, 6, 8) == ["grouped", "confirmed Cousin", "confirmed Uncle"]
+    assert [row.summary for row in catalog.history()] == ["Confirmed 1 face as Uncle."]
+    assert catalog.check().problems == ()
+
+
+def test_forget_shows_first_what_it_will_erase_and_takes_suggested_faces_only_on_request(catalog):
+    catalog.name_cluster(1, "Neighbour")
+    before = user_rows(catalog)
+    plan = catalog.forget("Neighbour", dry_run=True)
+    assert (plan.face_ids, plan.suggested_kept, plan.history_entries) == ([1, 2, 3], 3, 1)
+    assert all(words in str(plan) for words in ("would erase", "cannot be undone", "Backups", "sidecars"))
+    assert user_rows(catalog) == before
+    assert catalog.forget("Neighbour", suggested=True).face_ids == [1, 2, 3, 4, 5, 6]
+    assert catalog.info().faces == 7
+
+
+def test_a_forgotten_face_is_not_imported_again_by_box_key_or_vector(catalog):
+    catalog.add_faces(vectors(2, seed=1), ["keyed", "bare"], keys=["k", None], names=["Neighbour"] * 2)
+    catalog.confirm(6, "Neighbour")
+    catalog.forget("Neighbour")
+    catalog.move_images("/photos", "/moved")
+    assert catalog.add_faces(None, ["/moved/6.jpg"] * 2, boxes=[BOX, (0.6, 0.1, 0.2, 0.2)]) == [None, 10]
+    with pytest.raises(ConflictError, match="append"):
+        catalog.add_faces(2 * vectors(2, seed=1)[1:], ["bare"])
+    catalog.remove_images(["/moved/6.jpg", "keyed", "bare"])
+    embeddings = [*vectors(2, seed=2), vectors(2, seed=1)[1]]
+    images, boxes = ["/moved/6.jpg", "keyed", "bare"], [(0.11, 0.1, 0.2, 0.21), None, None]
+    ids = catalog.add_faces(embeddings, images, keys=[None, "k", None], boxes=boxes, names=["Neighbour"] * 3)
+    assert (ids, catalog.people()) == ([None] * 3, [])
+
+
+def test_forget_cannot_be_part_of_a_transaction(catalog):
+    catalog.confirm(1, "Neighbour")
+    with catalog.transaction(), pytest.raises(InputError, match="inside a transaction"):
+        catalog.forget("Neighbour")

@@ -1,0 +1,94 @@
+import pytest
+from small_library import identities, shell, shown, small_catalog, user_rows, vectors
+
+import facestore
+from facestore import ConflictError, NotFoundError
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    with small_catalog(tmp_path / "library.db") as catalog:
+        yield catalog
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        ("confirm", [1, 5, 7], "Uncle"),
+        ("confirm", 6, "Grandma"),
+        ("unconfirm", [1, 2, 3]),
+        ("reject", [1, 4], "Grandma"),
+        ("ignore", [1, 7]),
+        ("unignore", 13),
+        ("name_cluster", 2, "Grandma"),
+        ("name_cluster", 1, "Uncle", True),
+        ("ignore_cluster", 2),
+        ("detach", 7),
+        ("mark_same", 2, 3),
+        ("mark_different", 1, 2),
+        ("apply_split", "Grandma", [1, 2, 3], "Her sister"),
+        ("apply_split", "Grandma", [4, 5], "Her sister"),
+        ("add_person", "Grandma"),
+        ("rename", "Grandma", "Nan"),
+        ("merge", "Grandma", "Cousin"),
+        ("hide", "Grandma"),
+        ("set_birth_date", "Grandma", "1950-03-21"),
+        ("delete_person", "Grandma"),
+    ],
+    ids=str,
+)
+def test_undo_after_a_restart_restores_the_tables_and_the_views(catalog, decision):
+    catalog.name_cluster(1, "Grandma")
+    catalog.reject(6, "Grandma")
+    catalog.ignore(13)
+    catalog.add_person("Cousin")
+    before = user_rows(catalog), identities(catalog)
+    made = getattr(catalog, decision[0])(*decision[1:])
+    assert catalog.history(limit=1)[0][::2] == (made.history_id, decision[0])
+    with facestore.open(catalog.path) as reopened:
+        assert str(reopened.undo()) == f"Undone: {made.summary}"
+    assert (user_rows(catalog), identities(catalog)) == before
+    assert catalog.check().problems == ()
+
+
+def test_with_no_history_there_is_nothing_to_undo(catalog):
+    catalog.unconfirm(1)
+    with pytest.raises(NotFoundError, match="nothing to undo"):
+        catalog.undo()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "DELETE FROM confirmations WHERE face_id = 7",
+        "UPDATE confirmations SET person_id = 1 WHERE face_id = 1",
+        "UPDATE people SET name = 'Great-uncle' WHERE name = 'Uncle'",
+        "INSERT INTO rejections VALUES (1, 1)",
+        "DELETE FROM people WHERE id = 1",
+    ],
+)
+def test_undo_refuses_when_another_program_changed_the_rows_and_can_be_told_to_pass(catalog, script):
+    catalog.confirm(1, "Grandma")
+    catalog.confirm([1, 7], "Uncle")
+    assert shell(catalog, script).returncode == 0
+    before = user_rows(catalog)
+    with pytest.raises(ConflictError, match=r"cannot undo .*discard"):
+        catalog.undo()
+    assert user_rows(catalog) == before
+    catalog.undo(discard=True)
+    assert (len(catalog.history()), user_rows(catalog)["confirmations"]) == (1, before["confirmations"])
+
+
+def test_undo_passes_over_removed_faces_and_keeps_a_person_that_an_import_has_used(catalog):
+    catalog.confirm([1, 2], "Grandma")
+    catalog.remove_faces(1)
+    (imported,) = catalog.add_faces(vectors(1), ["/new.jpg"], names=["Grandma"])
+    assert "Grandma stays" in str(catalog.undo())
+    assert shown(catalog, 2, imported) == ["grouped", "confirmed Grandma"]
+
+
+def test_decisions_in_a_failed_transaction_leave_no_history(catalog):
+    with pytest.raises(NotFoundError), catalog.transaction():
+        catalog.confirm(1, "Grandma")
+        catalog.confirm(99, "Grandma")
+    assert catalog.history() == catalog.people() == []
