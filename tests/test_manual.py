@@ -1,0 +1,68 @@
+"""The SQL cookbook, the schema page and the Python page say what is so."""
+
+import re
+from pathlib import Path
+
+import pytest
+import sqlite_vec
+
+import facestore
+from small_library import identities, shell, small_catalog, user_rows
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    with small_catalog(tmp_path / "library.db") as catalog:
+        catalog.name_cluster(1, "Grandma")
+        catalog.name_cluster(2, "Uncle")
+        catalog.sql("INSERT INTO lookalikes VALUES (1, 3, 0.6)", write=True)
+        yield catalog
+
+
+def test_every_cookbook_recipe_finds_or_changes_something_in_the_shell(catalog):
+    for recipe in blocks("cookbook.md", "sql"):
+        before = user_rows(catalog)
+        result = shell(catalog, f".load '{sqlite_vec.loadable_path()}'\n{recipe}" if "vec_" in recipe else recipe)
+        assert result.stderr == "", recipe
+        assert result.stdout if recipe.startswith("SELECT") else user_rows(catalog) != before, recipe
+    assert len(identities(catalog)) == 13
+    assert catalog.check().problems == ()
+
+
+def test_the_cookbooks_neighbours_are_those_of_the_method(catalog):
+    everyone, one_person = (recipe for recipe in blocks("cookbook.md", "sql") if "vec_" in recipe)
+    for recipe, person in (everyone, None), (one_person, "Grandma"):
+        expected = [row.face_id for row in catalog.neighbours(1, person=person)]
+        assert [row.face_id for row in catalog.sql(recipe)] == expected
+
+
+def test_the_schema_page_names_every_table_and_gives_each_views_columns(catalog):
+    text = page("schema.md")
+    for (name,) in catalog.sql("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"):
+        assert f"`{name}`" in text or name.startswith(("routine_", "face_index_", "sqlite_"))
+    views = re.findall(r"^\| `(\w+)` \| [^|]+ \| (`.+`) \|$", text.partition("A condition")[0], re.MULTILINE)
+    assert len(views) >= 10
+    for view, columns in views:
+        assert tuple(re.findall(r"\w+", columns)) == catalog.sql(f"SELECT * FROM {view}").columns
+
+
+def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert len(names["photos"]) > 3 and len(names["similar"]) == 10
+
+
+def test_the_python_page_names_every_public_method():
+    public = [name for name in dir(facestore.Catalog) if not name.startswith("_")]
+    assert [name for name in public if f"`{name}(" not in page("python.md")] == []
