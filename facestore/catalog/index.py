@@ -17,12 +17,14 @@ import numpy as np
 from facestore.catalog import codes
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, unit_length, vector_blocks
 from facestore.catalog.guards import INDEX_TABLE
+from facestore.catalog.lookup import column
 from facestore.records import Array
 
 LARGEST_QUERY = 4096  # vec0's limit on k
 _CHUNK = 256
 _CENTRE_SAMPLE = 2000
 _SAMPLE_HITS = 12
+_SAMPLED_PER_CHUNK = 6
 _STALE = "face_id IN stale_vectors"
 _SHADOW_TABLES = [f"{INDEX_TABLE}_{suffix}" for suffix in ("info", "chunks", "rowids", "vector_chunks00")]
 
@@ -96,12 +98,23 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
     them lies, and the search itself passes over everything beyond that.
     """
     (code,) = codes.encode(vector[None], index.centre)
-    stride = max(1, wanted // _SAMPLE_HITS)
-    sample = spread_ids(db, index.faces // stride + 1) if among is None else among[::stride]
-    radius, step = int(_search(db, code, _SAMPLE_HITS * 3 // 2, sample, None)[1].max(initial=0)), 4
+    if among is None:
+        distances, share = _sample_distances(db, code), _SAMPLED_PER_CHUNK / _CHUNK
+    else:
+        stride = max(1, wanted // _SAMPLE_HITS)
+        distances, share = _search(db, code, 2 * _SAMPLE_HITS, among[::stride], None)[1], 1 / stride
+    radius, step = int(np.sort(distances)[: int(1.3 * wanted * share) + 1].max(initial=0)), 4
     while len(found := _search(db, code, wanted, among, radius)[0]) < wanted * 3 // 4 and radius < 8 * len(code):
         radius, step = radius + step, 2 * step
     return found
+
+
+def _sample_distances(db: apsw.Connection, code: bytes) -> Array:
+    """How many bits differ from the first few codes of each chunk. Reading them is far cheaper than a search."""
+    query = f"SELECT substr(vectors, 1, {_SAMPLED_PER_CHUNK * len(code)}) FROM {INDEX_TABLE}_vector_chunks00"
+    sample = np.frombuffer(b"".join(column(db, query)), np.uint8)
+    sample = sample[: len(sample) - len(sample) % len(code)].reshape(-1, len(code))
+    return np.bitwise_count(sample ^ np.frombuffer(code, np.uint8)).sum(axis=1)
 
 
 def count_faults(db: apsw.Connection) -> int:
@@ -187,9 +200,3 @@ def _centre(db: apsw.Connection, dimension: int) -> Array:
         if count >= min(len(ids), 200):
             break
     return (total / max(count, 1)).astype("<f4")
-
-
-def spread_ids(db: apsw.Connection, count: int) -> Array:
-    """Up to `count` numbers spread evenly over the range of face ids. Some may be no face's."""
-    first, last = db.execute("SELECT (SELECT min(id) FROM faces), (SELECT max(id) FROM faces)").get
-    return np.arange(first or 0, (last or 0) + 1, ((last or 0) - (first or 0)) // count + 1)

@@ -121,7 +121,8 @@ def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
     sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
     if np.isnan(sizes).any():
         query = "SELECT crop_px FROM faces WHERE crop_px IS NOT NULL"
-        sample = column(db, f"{query} AND id {AMONG}", [listed(index.spread_ids(db, 4000))])
+        last = db.execute("SELECT max(id) FROM faces").get or 0
+        sample = column(db, f"{query} AND id {AMONG}", [listed(np.arange(1, last + 1, last // 4000 + 1))])
         if len(sample) < 1000:
             sample = column(db, query)
         sizes[np.isnan(sizes)] = np.median(sample) if sample else _UNKNOWN_CROP_PX
