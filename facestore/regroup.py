@@ -89,6 +89,7 @@ class Regrouping(Store):
         given. It runs in full when there is too little to build on.
         """
         started, progress = time.monotonic(), progress or silent
+        progress("Reading the catalog", 0, 0)
         with self._reading():
             last, stored = self._last_regroup(), self._load_fit()
             if min_probability is None:
@@ -99,7 +100,6 @@ class Regrouping(Store):
             if last and stored and alike and last.current and (quick or last.kind == "full"):
                 counts = {name: getattr(last.written, name) for name in _RESULT}
                 return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
-            progress("Reading the catalog", 0, 0)
             snapshot = self._snapshot()
         with _workers(threads, progress) as workers:
             fit, outcome, reworked = _compute(snapshot, stored, min_probability, quick and alike, workers)
@@ -113,6 +113,8 @@ class Regrouping(Store):
             reworked=reworked,
             dry_run=dry_run,
         )
+        if written.superseded and reworked is not None:  # it built on a result that has since been replaced
+            return self.regroup(quick, min_probability, progress, dry_run, threads)
         kind, faces = "full" if reworked is None else "quick", len(snapshot.face_ids)
         return _report(written, fit, started, kind=kind, faces=faces, unsound=tuple(snapshot.unsound), dry_run=dry_run)
 
