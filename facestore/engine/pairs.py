@@ -42,7 +42,7 @@ class Faces(NamedTuple):
         confirmed = np.full(count, -1) if confirmed is None else confirmed
         most_cross_pairs = count * count // 4
         return cls(
-            np.require(vectors, np.float32, "CW"),
+            np.require(vectors, np.float32, ["C", "W"]),
             log_sizes(np.full(count, np.nan) if crop_px is None else crop_px),
             np.array(image, np.int64),
             np.array(confirmed, np.int64),

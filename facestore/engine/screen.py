@@ -5,8 +5,8 @@ code be q = round(scale * y), off by e = y - q / scale. Then, exactly,
 
     cosine = mean.x1 + mean.x2 - mean.mean + q1.q2 / scale^2 + e1.y2 + (q1 / scale).e2 + r1.r2
 
-Each of the last three terms is at most the product of two lengths, and ab <= (k a^2 + b^2 / k) / 2 for any k > 0. So the
-cosine is at most q1.q2 / scale^2 plus one number from each face, built from that face's own measured errors. That
+Each of the last three terms is at most the product of two lengths, and ab <= (k a^2 + b^2 / k) / 2 for any k > 0. So
+the cosine is at most q1.q2 / scale^2 plus one number from each face, built from that face's own measured errors. That
 number, less half the cosine needed, is its bias. Samples choose the rank and the scale, which affect only the speed.
 """
 
@@ -54,10 +54,9 @@ def _half_needed(faces: Faces, floor: float) -> Array:
     """A number per face, such that a pair reaches `floor` only if its cosine reaches the sum of its two numbers."""
     slope, intercept, size_weight = faces.calibration
     term = size_weight * faces.log_size.astype(np.float64)
-    if size_weight >= 0:
-        half = term / 2  # the pair has the smaller term, which is at most their mean
-    else:
-        half = np.median(term) / 2 + np.maximum(term - np.median(term), 0)
+    half = term / 2  # the pair has the smaller term, which is at most their mean
+    if size_weight < 0:  # then it has the larger
+        half = np.median(half) + np.maximum(term - np.median(term), 0)
     rounding = 1e-3 + 1e-6 * (abs(intercept) + np.abs(term).max())  # of the float32 log odds
     needed = ((logit(floor) - intercept - rounding) / 2 - half) / slope - 2.0**-21 * faces.vectors.shape[1] - 1e-5
     return np.clip(needed, -4, 2)  # a pair with a face at -4 passes, as it would with less

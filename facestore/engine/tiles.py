@@ -27,7 +27,7 @@ Stretches = list[tuple[int, int]]
 
 class Instruction(NamedTuple):
     feature: str  # the CPU feature that it needs
-    lane: type  # the accumulator's type, which gives the bytes per step and lane
+    lane: Any  # the accumulator's type, which gives the bytes per step and lane
     lanes: int
     registers: int  # across one row of the tile
 
@@ -166,10 +166,12 @@ def _generate_tile(context: Any, builder: Any, signature: Any, arguments: Any) -
     return anything
 
 
-@intrinsic
-def _tile(context: Any, rows: Any, row_bias: Any, columns: Any, column_bias: Any, masks: Any) -> Any:
+def _type_tile(context: Any, rows: Any, row_bias: Any, columns: Any, column_bias: Any, masks: Any) -> Any:
     """Fill `masks` with one bit per passing column for each row of a tile, and return their union."""
     return types.int64(rows, row_bias, columns, column_bias, masks), _generate_tile
+
+
+_tile: Any = intrinsic(_type_tile)
 
 
 @kernel
