@@ -6,10 +6,10 @@ import tempfile
 import warnings
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from decision_model import Model
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -29,54 +29,6 @@ PHOTO = _random.integers(0, PHOTOS, FACES).tolist()
 picks = st.integers(0, 10_000)
 some = st.lists(picks, min_size=1, max_size=3)
 names = st.sampled_from(NAMES)
-
-
-@dataclass
-class Model:
-    """Every decision, as a dict from what it is about to what it says."""
-
-    people: dict = field(default_factory=dict)  # id: (name, born, hidden)
-    confirmations: dict = field(default_factory=dict)  # face: person
-    rejections: dict = field(default_factory=dict)  # (face, person): True
-    ignored: dict = field(default_factory=dict)  # face: True
-    pairs: dict = field(default_factory=dict)  # (face, face): verdict
-
-    @classmethod
-    def read(cls, catalog):
-        return cls(
-            {row[0]: row[1:] for row in catalog.sql("SELECT * FROM people")},
-            {row[0]: row[1] for row in catalog.sql("SELECT * FROM confirmations")},
-            {row[:]: True for row in catalog.sql("SELECT * FROM rejections")},
-            {row[0]: True for row in catalog.sql("SELECT * FROM ignored_faces")},
-            {row[:2]: row[2] for row in catalog.sql("SELECT * FROM face_pairs")},
-        )
-
-    def drop_faces(self, faces):
-        self.confirmations = {face: person for face, person in self.confirmations.items() if face not in faces}
-        self.rejections = {key: True for key in self.rejections if key[0] not in faces}
-        self.ignored = {face: True for face in self.ignored if face not in faces}
-        self.pairs = {pair: verdict for pair, verdict in self.pairs.items() if faces.isdisjoint(pair)}
-
-    def drop_person(self, person):
-        del self.people[person]
-        self.confirmations = {face: owner for face, owner in self.confirmations.items() if owner != person}
-        self.rejections = {key: True for key in self.rejections if key[1] != person}
-
-    def confirm(self, face, person):
-        self.confirmations[face] = person
-        self.rejections.pop((face, person), None)
-        self.ignored.pop(face, None)
-
-    def take_back(self, before, after):
-        for name, rows in vars(self).items():
-            old, new = getattr(before, name), getattr(after, name)
-            for key in new.keys() - old.keys():
-                if name != "people":
-                    rows.pop(key, None)
-            rows.update({key: value for key, value in old.items() if new.get(key) != value})
-        used = {*self.confirmations.values(), *(person for _, person in self.rejections)}
-        for person in after.people.keys() - before.people.keys() - used:
-            del self.people[person]
 
 
 class LivingLibrary(RuleBasedStateMachine):

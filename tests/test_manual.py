@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import sqlite_vec
+from small_library import identities, shell, small_catalog, user_rows
 
 import facestore
-from small_library import identities, shell, small_catalog, user_rows
 
 DOCS = Path(__file__).parents[1] / "docs"
 
