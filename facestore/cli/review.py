@@ -14,7 +14,7 @@ from facestore.cli.output import note, pass_catalog, say
 def review(catalog: facestore.Catalog, port: int) -> None:
     """Name people and check suggestions in a browser.
 
-    It prints a link that works on this computer alone, and serves the page until Ctrl-C. Each decision is saved at once.
+    It prints a link that works on this computer alone, and serves the page until Ctrl-C. Decisions are saved at once.
     """
     from facestore.review import serve
 

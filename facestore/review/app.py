@@ -118,7 +118,7 @@ def _write_routes(catalog: Catalog, background: Background) -> Blueprint:
         decision = actions.do(action, _body())
         if decision.history_id is not None:
             background.regrouper.request()
-        return {"message": str(decision), "person_id": decision.person_id}
+        return {"message": str(decision), "person_id": decision.person_id, "history_id": decision.history_id}
 
     return routes
 

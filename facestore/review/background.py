@@ -47,7 +47,8 @@ class Regrouper(Job):
         super().__init__(path)
         self._wanted: dict[str, Any] | None = None  # the options of the regroup that has yet to start
         self._last: Future[None] | None = None
-        self._changes = 0  # how many regroups have left the page something new to show
+        self._landed = 0  # how many regroups have finished
+        self._changes = 0  # how many of them moved a face or changed a suggestion
         self._error: str | None = None
 
     def request(self, quick: bool = True, min_probability: float | None = None) -> None:
@@ -59,8 +60,8 @@ class Regrouper(Job):
                 self._wanted = {"quick": quick, "min_probability": min_probability}
 
     def status(self) -> dict[str, Any]:
-        running = self._last is not None and not self._last.done()
-        return {"phase": self.phase if running else None, "changes": self._changes, "error": self._error}
+        phase = self.phase if self._last and not self._last.done() else None
+        return {"phase": phase, "landed": self._landed, "changes": self._changes, "error": self._error}
 
     def _run(self) -> None:
         if self._closed.wait(PAUSE):
@@ -73,8 +74,8 @@ class Regrouper(Job):
             self._error = str(error)
             return
         self._error = None
-        changed = report.moved_faces or report.new_suggestions or report.withdrawn_suggestions
-        self._changes += bool(changed or not options["quick"])
+        self._changes += bool(report.moved_faces or report.new_suggestions or report.withdrawn_suggestions)
+        self._landed += 1
         if report.superseded:
             self.request(**options)
 

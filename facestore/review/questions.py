@@ -12,7 +12,6 @@ from typing import Any
 from facestore import Catalog, InputError, NotFoundError
 from facestore.review import views
 
-PLAUSIBLE = 0.1  # a less likely pair is not worth a question
 DOUBTFUL = 0.9  # a suggestion of lower confidence is worth a question
 
 # A question's key names it in the list of those skipped. Skipping "who is this?" keeps the pairs that it is in.
@@ -50,7 +49,7 @@ def next_question(catalog: Catalog, skipped: Any) -> views.Json:
 
 
 def _first(catalog: Catalog, skipped: list[str]) -> views.Json:
-    parameters = {"skipped": json.dumps(skipped), "plausible": PLAUSIBLE, "doubtful": DOUBTFUL}
+    parameters = {"skipped": json.dumps(skipped), "plausible": views.PLAUSIBLE, "doubtful": DOUBTFUL}
     firsts = [dict(row) for query in (_ABOUT_CLUSTERS, _ABOUT_FACES) for row in catalog.sql(query, parameters)]
     remaining = sum(first.pop("remaining") for first in firsts)
     return {"question": _with_faces(catalog, firsts[0]) if firsts else None, "remaining": remaining}

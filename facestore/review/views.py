@@ -6,7 +6,6 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from facestore import Catalog, InputError, NotFoundError
@@ -18,6 +17,7 @@ Json = dict[str, Any]
 
 PAGE = 60  # faces or cards
 SAMPLE = 8  # the surest faces, which stand for a person or a cluster
+PLAUSIBLE = 0.1  # a match that is less likely is not worth the user's time
 MOST_PARTS = 30  # of a split that are shown
 
 _CLUSTER = """
@@ -29,6 +29,7 @@ _CLUSTER = """
 _CONFIRMED = """
     SELECT face_id FROM confirmations LEFT JOIN suggestions USING (face_id)
     WHERE confirmations.person_id = ? ORDER BY confidence DESC, face_id LIMIT ?"""
+_POSSIBLE = f"face_runners_up WHERE person_id = ? AND probability >= {PLAUSIBLE}"
 _IN_PHOTOGRAPH = """
     SELECT face_id, cluster_id, person_id, name, status, confidence, box_left, box_top, box_width, box_height
     FROM face_identities JOIN faces ON faces.id = face_id WHERE face_identities.image_id = ? ORDER BY box_left"""
@@ -54,7 +55,7 @@ def unnamed_clusters(catalog: Catalog, offset: int) -> Json:
 
 
 def person(catalog: Catalog, person_id: int) -> Json:
-    possible = catalog.sql("SELECT count(*) FROM face_runners_up WHERE person_id = ?", [person_id])[0][0]
+    possible = catalog.sql(f"SELECT count(*) FROM {_POSSIBLE}", [person_id])[0][0]
     return {**dict(catalog.person(person_id)), "possible": possible, "sample": confirmed_sample(catalog, person_id)}
 
 
@@ -85,8 +86,7 @@ def faces(
     """The status "possible" lists the faces for which the person is a runner-up."""
     if status != "possible":
         return _page(catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset))
-    query = """SELECT face_id, probability FROM face_runners_up WHERE person_id = ?
-               ORDER BY probability DESC, face_id LIMIT ? OFFSET ?"""
+    query = f"SELECT face_id, probability FROM {_POSSIBLE} ORDER BY probability DESC, face_id LIMIT ? OFFSET ?"
     rows = catalog.sql(query, [person_id, PAGE + 1, offset])
     return _page({**_identity(catalog, row.face_id), "probability": row.probability} for row in rows)
 
@@ -104,16 +104,19 @@ def face(catalog: Catalog, face_id: int) -> Json:
 
 
 def similar(catalog: Catalog, face_id: int) -> Json:
-    with suppress(InputError):  # it has no sound vector, so nothing is like it
-        return _page(catalog.neighbours(face_id, k=PAGE))
-    return _page([])
+    """The nearest few, and as many more as are plausible."""
+    try:
+        rows = catalog.neighbours(face_id, k=PAGE)
+    except InputError:  # it has no sound vector, so nothing is like it
+        return _page([])
+    return _page(rows[:SAMPLE] + [row for row in rows[SAMPLE:] if (row.probability or 0) >= PLAUSIBLE])
 
 
 def split(catalog: Catalog, proposal: Split | None) -> Json:
     """The largest parts, each with its surest faces first: those are the ones that applying it confirms."""
     groups = proposal.groups if proposal else []
     parts = [[row[0] for row in catalog.sql(_SUREST_FIRST, [json.dumps(ids)])] for ids in groups[:MOST_PARTS]]
-    return {"parts": parts, "others": len(groups) - len(parts), "probability": proposal and proposal.min_probability}
+    return {"parts": parts, "others": len(groups) - len(parts)}
 
 
 def settings(catalog: Catalog) -> Json:

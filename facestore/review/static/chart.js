@@ -21,12 +21,26 @@ export function chart(title, rows, column, format, current) {
     svg("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, format(value)),
   ]);
   const points = rows.map((row, place) => [
-    svg("circle", { cx: x(row.probability), cy: y(row[column]), r: 4 }, svg("title", {}, `${format(row[column])} at ${exactPercent(row.probability)}`)),
-    (place === 0 || place > 2) && svg("text", { x: x(row.probability), y: BOTTOM + 19, "text-anchor": "middle" }, exactPercent(row.probability)),
+    svg(
+      "circle",
+      { cx: x(row.probability), cy: y(row[column]), r: 4 },
+      svg("title", {}, `${format(row[column])} at ${exactPercent(row.probability)}`),
+    ),
+    (place === 0 || place > 2) &&
+      svg("text", { x: x(row.probability), y: BOTTOM + 19, "text-anchor": "middle" }, exactPercent(row.probability)),
   ]);
   const inUse = current >= rows[0].probability && current <= rows.at(-1).probability;
-  return h("figure.chart", {}, h("figcaption", {}, title),
-    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} at each probability, as in the table` }, marks,
+  return h(
+    "figure.chart",
+    {},
+    h("figcaption", {}, title),
+    svg(
+      "svg",
+      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} at each probability, as in the table` },
+      marks,
       inUse && svg("line", { class: "current", x1: x(current), x2: x(current), y1: TOP, y2: BOTTOM }),
-      svg("polyline", { points: rows.map((row) => `${x(row.probability)},${y(row[column])}`).join(" ") }), points));
+      svg("polyline", { points: rows.map((row) => `${x(row.probability)},${y(row[column])}`).join(" ") }),
+      points,
+    ),
+  );
 }

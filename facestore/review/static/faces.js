@@ -8,18 +8,27 @@ import { pager, tabs } from "./parts.js";
 import { strip, who } from "./photograph.js";
 import { get } from "./server.js";
 
-const ORDERS = [["best", "Surest first"], ["uncertain", "Least certain first"]];
+const ORDERS = [
+  ["best", "Surest first"],
+  ["uncertain", "Least certain first"],
+];
 const TITLES = {
-  confirmed: "Confirmed faces", suggested: "Suggested faces", grouped: "Faces in unnamed clusters",
-  alone: "Faces that match no other", ignored: "Ignored faces",
+  confirmed: "Confirmed faces",
+  suggested: "Suggested faces",
+  grouped: "Faces in unnamed clusters",
+  alone: "Faces that match no other",
+  ignored: "Ignored faces",
 };
 const NOTHING = {
-  suggested: "No suggestion is waiting", confirmed: "No face is confirmed", possible: "No other face comes close",
+  suggested: "No suggestion is waiting",
+  confirmed: "No face is confirmed",
+  possible: "No other face comes close",
 };
 
 const toPerson = (result) => link(`person/${result.person_id}`);
 const head = (faceIds, text, controls) => h("header.subject", {}, strip(faceIds), h("div", {}, text), controls);
-const runnerUp = (face) => face.runner_up && `or ${face.runner_up} ${percent(face.runner_up_probability)}`;
+const runnerUp = (face) =>
+  face.runner_up_probability >= 0.01 && `or ${face.runner_up} ${percent(face.runner_up_probability)}`;
 const byConfidence = (face) => (face.status === "confirmed" ? {} : { score: face.confidence, caption: runnerUp(face) });
 const byLikeness = (face) => ({ score: face.probability, caption: who(face) });
 
@@ -27,14 +36,25 @@ const byLikeness = (face) => ({ score: face.probability, caption: who(face) });
 const act = (selection, label, action, details, options) =>
   button(label, () => decide(action, { face_ids: selection(), ...details }), options);
 const actAs = (selection, label, action, details, options, except) =>
-  button(label, () => askPerson(`Who ${selection().length === 1 ? "is this face" : `are these ${selection().length} faces`}?`, "Confirm",
-    (person) => decide(action, { face_ids: selection(), person, ...details }), { except }), options);
+  button(
+    label,
+    () =>
+      askPerson(
+        `Who ${selection().length === 1 ? "is this face" : `are these ${selection().length} faces`}?`,
+        "Confirm",
+        (person) => decide(action, { face_ids: selection(), person, ...details }),
+        { except },
+      ),
+    options,
+  );
 const ignore = (selection) => act(selection, "Ignore", "ignore", {}, { keys: "i" });
-const nameOrIgnore = (selection) => [actAs(selection, "Name…", "confirm", {}, { keys: "m", kind: "primary" }), ignore(selection)];
+const nameOrIgnore = (selection) => [
+  actAs(selection, "Name…", "confirm", {}, { keys: "m", kind: "primary" }),
+  ignore(selection),
+];
 
-function gridOr(nothing, page, describe, actions) {
-  return page.items.length ? faceGrid(page.items, describe, actions) : empty(nothing);
-}
+const gridOr = (nothing, page, describe, actions) =>
+  page.items.length ? faceGrid(page.items, describe, actions) : empty(nothing);
 
 export async function personView(parameters, id) {
   const person = await get(`person/${id}`);
@@ -51,24 +71,57 @@ export async function personView(parameters, id) {
     ignore(selection),
   ];
   const facts = [count(person.faces, "face"), person.born && `born ${person.born}`, person.hidden && "hidden"];
-  const lists = [["suggested", "Suggested"], ["confirmed", "Confirmed"], ["possible", "Possible"]];
+  const lists = [
+    ["suggested", "Suggested"],
+    ["confirmed", "Confirmed"],
+    ["possible", "Possible"],
+  ];
   return [
-    head(person.sample.slice(0, 3), [h("h1", {}, person.name), h("p.muted", {}, facts.filter(Boolean).join(" · "))], personControls(person)),
-    h("div.choices", {},
-      tabs(path, parameters, "show", show, lists.map(([status, label]) => [status, label, person[status]])),
-      show === "suggested" && tabs(path, parameters, "order", order, ORDERS, "switch")),
-    gridOr(NOTHING[show], page, show === "possible" ? byLikeness : byConfidence, actions),
+    head(
+      person.sample.slice(0, 3),
+      [h("h1", {}, person.name), h("p.muted", {}, facts.filter(Boolean).join(" · "))],
+      personControls(person),
+    ),
+    h(
+      "div.choices",
+      {},
+      tabs(
+        path,
+        parameters,
+        "show",
+        show,
+        lists.map(([status, label]) => [status, label, person[status]]),
+      ),
+      show === "suggested" && tabs(path, parameters, "order", order, ORDERS, "switch"),
+    ),
+    gridOr(offset ? "No more faces" : NOTHING[show], page, show === "possible" ? byLikeness : byConfidence, actions),
     pager(path, parameters, page, person[show]),
   ];
 }
 
 function personControls({ id: person, name, born, hidden }) {
-  const rename = () => askValue("Rename", { value: name, required: true, maxlength: 200 }, (text) => decide("rename", { person, name: text }));
-  const merge = () => askPerson(`Merge ${name} into…`, "Merge", (into) => decide("merge", { person, into }, toPerson), { except: person, existingOnly: true });
-  const date = () => askValue("Birth date", { type: "date", value: born }, (day) => decide("set_birth_date", { person, born: day || null }));
-  return h("div.row", {},
-    button("Rename…", rename), button("Merge…", merge), h("a.button", { href: link("split", { person }) }, "Split…"),
-    button("Birth date…", date), button(hidden ? "Unhide" : "Hide", () => decide("hide", { person, hidden: !hidden })));
+  const rename = () =>
+    askValue("Rename", { value: name, required: true, maxlength: 200 }, (text) =>
+      decide("rename", { person, name: text }),
+    );
+  const merge = () =>
+    askPerson(`Merge ${name} into…`, "Merge", (into) => decide("merge", { person, into }, toPerson), {
+      except: person,
+      existingOnly: true,
+    });
+  const date = () =>
+    askValue("Birth date", { type: "date", value: born }, (day) =>
+      decide("set_birth_date", { person, born: day || null }),
+    );
+  return h(
+    "div.row",
+    {},
+    button("Rename…", rename),
+    button("Merge…", merge),
+    h("a.button", { href: link("split", { person }) }, "Split…"),
+    button("Birth date…", date),
+    button(hidden ? "Unhide" : "Hide", () => decide("hide", { person, hidden: !hidden })),
+  );
 }
 
 export async function clusterView(parameters, id) {
@@ -79,19 +132,34 @@ export async function clusterView(parameters, id) {
   }
   const { order = "best", offset } = parameters;
   const page = await get("faces", { cluster: id, order, offset });
-  const shown = { cluster: { ...cluster, sample: [...cluster.sample.slice(0, 3), ...page.items.map((face) => face.face_id)] } };
+  const shown = {
+    cluster: { ...cluster, sample: [...cluster.sample.slice(0, 3), ...page.items.map((face) => face.face_id)] },
+  };
   const actions = (selection) => [
-    actAs(selection, "Confirm as…", "confirm", {}, { keys: "c", kind: "primary", title: "The rest of the cluster is then suggested" }),
+    actAs(
+      selection,
+      "Confirm as…",
+      "confirm",
+      {},
+      { keys: "c", kind: "primary", title: "The rest of the cluster is then suggested" },
+    ),
     act(selection, "Reject", "detach", shown, { keys: "x", title: "Not this person" }),
     actAs(selection, "Move to…", "move", shown, { keys: "m", title: "The rest of the cluster stays unnamed" }),
     ignore(selection),
   ];
-  const controls = h("div.row", {},
+  const controls = h(
+    "div.row",
+    {},
     nameForm("Name", (person) => decide("name_cluster", { ...shown, person }, toPerson), { autofocus: false }),
     h("a.button", { href: link("split", { cluster: id }) }, "Split…"),
-    button("Ignore all", () => decide("ignore_cluster", shown, () => link("people"))));
+    button("Ignore all", () => decide("ignore_cluster", shown, () => link("people"))),
+  );
   return [
-    head(cluster.sample.slice(0, 3), [h("h1", {}, "Who is this?"), h("p.muted", {}, `Cluster ${id} · ${count(cluster.size, "face")}`)], controls),
+    head(
+      cluster.sample.slice(0, 3),
+      [h("h1", {}, "Who is this?"), h("p.muted", {}, `Cluster ${id} · ${count(cluster.size, "face")}`)],
+      controls,
+    ),
     h("div.choices", {}, h("h2", {}, "Faces"), tabs(`cluster/${id}`, parameters, "order", order, ORDERS, "switch")),
     gridOr("No more faces", page, byConfidence, actions),
     pager(`cluster/${id}`, parameters, page, cluster.size),
@@ -100,11 +168,19 @@ export async function clusterView(parameters, id) {
 
 export async function looseView(parameters, status) {
   const page = await get("faces", { status, order: "uncertain", offset: parameters.offset });
-  const actions = (selection) => status === "ignored"
-    ? [act(selection, "Stop ignoring", "unignore", {}, { keys: "u", kind: "primary" })]
-    : nameOrIgnore(selection);
-  const describe = (face) => ({ ...(face.cluster_id && byConfidence(face)), caption: face.name ? who(face) : runnerUp(face) });
-  return [h("h1.title", {}, TITLES[status]), gridOr("There are none", page, describe, actions), pager(`faces/${status}`, parameters, page)];
+  const actions = (selection) =>
+    status === "ignored"
+      ? [act(selection, "Stop ignoring", "unignore", {}, { keys: "u", kind: "primary" })]
+      : nameOrIgnore(selection);
+  const describe = (face) => ({
+    ...(face.cluster_id && byConfidence(face)),
+    caption: face.name ? who(face) : runnerUp(face),
+  });
+  return [
+    h("h1.title", {}, TITLES[status]),
+    gridOr(parameters.offset ? "No more faces" : "There are none", page, describe, actions),
+    pager(`faces/${status}`, parameters, page),
+  ];
 }
 
 export async function similarView(parameters, id) {

@@ -10,13 +10,26 @@ export function faceGrid(faces, describe, actions) {
   const selected = new Set();
   let anchor = 0;
   const picks = faces.map((face, place) =>
-    h("button.pick", {
-      type: "button", "aria-label": `Face ${face.face_id}`, "data-place": place, "data-face": face.face_id,
-      tabindex: place ? -1 : 0, onclick: (event) => toggle(place, event.shiftKey),
-      onfocus: () => picks.forEach((pick, index) => (pick.tabIndex = index === place ? 0 : -1)),
-      onkeydown: (event) => onKey(event, place),
-    }, crop(face.face_id)));
-  const grid = h("ul.grid", {}, faces.map((face, place) => tile(face, picks[place], describe(face))));
+    h(
+      "button.pick",
+      {
+        type: "button",
+        "aria-label": `Face ${face.face_id}`,
+        "data-place": place,
+        "data-face": face.face_id,
+        tabindex: place ? -1 : 0,
+        onclick: (event) => toggle(place, event.shiftKey),
+        onfocus: () => picks.forEach((pick, index) => (pick.tabIndex = index === place ? 0 : -1)),
+        onkeydown: (event) => onKey(event, place),
+      },
+      crop(face.face_id),
+    ),
+  );
+  const grid = h(
+    "ul.grid",
+    {},
+    faces.map((face, place) => tile(face, picks[place], describe(face))),
+  );
   const tally = h("strong", { "aria-live": "polite" });
   const decisions = actions(() => [...selected].map((place) => faces[place].face_id));
   const all = button("All", () => select(0, faces.length - 1, true), { keys: "a Control+a", kind: "quiet" });
@@ -38,7 +51,14 @@ export function faceGrid(faces, describe, actions) {
 
   function onKey(event, place) {
     const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-    const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -place, End: faces.length };
+    const steps = {
+      ArrowLeft: -1,
+      ArrowRight: 1,
+      ArrowUp: -columns,
+      ArrowDown: columns,
+      Home: -place,
+      End: faces.length,
+    };
     if (event.key === "Enter") showPhotograph(faces[place].face_id);
     else if (event.key in steps && !event.altKey) {
       const next = Math.max(0, Math.min(place + steps[event.key], faces.length - 1));
@@ -49,14 +69,27 @@ export function faceGrid(faces, describe, actions) {
   }
 
   select(0, 0, false);
-  const enter = h("button.unseen", { tabindex: -1, "aria-hidden": "true", "data-keys": "ArrowRight", onclick: () => picks.find((pick) => !pick.tabIndex).focus() });
+  const enter = h("button.unseen", {
+    tabindex: -1,
+    "aria-hidden": "true",
+    "data-keys": "ArrowRight",
+    onclick: () => picks.find((pick) => !pick.tabIndex).focus(),
+  });
   return h("div", {}, enter, grid, bar);
 }
 
 function tile(face, pick, { score, caption }) {
   const open = () => showPhotograph(face.face_id);
   if (score != null) pick.append(h(score < DOUBTFUL ? "span.score.low" : "span.score", {}, percent(score)));
-  return h("li.tile", {}, pick,
-    h("button.open", { type: "button", tabindex: -1, "aria-label": "See the photograph", title: "See the photograph", onclick: open }, "⤢"),
-    caption && h("small", { title: caption }, caption));
+  return h(
+    "li.tile",
+    {},
+    pick,
+    h(
+      "button.open",
+      { type: "button", tabindex: -1, "aria-label": "See the photograph", title: "See the photograph", onclick: open },
+      "⤢",
+    ),
+    caption && h("small", { title: caption }, caption),
+  );
 }

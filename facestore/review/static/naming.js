@@ -11,9 +11,21 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
   const id = `completions-${++fields}`;
   const list = h("ul.completions", { id, role: "listbox", "aria-label": "People" });
   const input = h("input", {
-    role: "combobox", "aria-label": "Name", "aria-controls": id, "aria-expanded": "false", "aria-autocomplete": "list",
-    placeholder: "Type a name", autocomplete: "off", spellcheck: "false", maxlength: 200, required: true, autofocus,
-    "data-keys": "/", oninput: complete, onkeydown: move, onblur: () => show([]),
+    role: "combobox",
+    "aria-label": "Name",
+    "aria-controls": id,
+    "aria-expanded": "false",
+    "aria-autocomplete": "list",
+    placeholder: "Type a name",
+    autocomplete: "off",
+    spellcheck: "false",
+    maxlength: 200,
+    required: true,
+    autofocus,
+    "data-keys": "/",
+    oninput: complete,
+    onkeydown: move,
+    onblur: () => show([]),
   });
   let options = [];
   let active = -1;
@@ -31,10 +43,23 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
 
   function show(people) {
     options = people;
-    fill(list, people.map((person, place) =>
-      h("li", { id: `${id}-${place}`, role: "option", onmousedown: (event) => event.preventDefault(), onclick: () => pick(person) },
-        crop(person.cover_face_id), h("bdi", {}, person.name),
-        h("small", {}, person.id ? count(person.faces, "face") : "new person"))));
+    fill(
+      list,
+      people.map((person, place) =>
+        h(
+          "li",
+          {
+            id: `${id}-${place}`,
+            role: "option",
+            onmousedown: (event) => event.preventDefault(),
+            onclick: () => pick(person),
+          },
+          crop(person.cover_face_id),
+          h("bdi", {}, person.name),
+          h("small", {}, person.id ? count(person.faces, "face") : "new person"),
+        ),
+      ),
+    );
     input.ariaExpanded = people.length > 0;
     highlight(-1);
   }
@@ -68,13 +93,19 @@ function prompt(title, form) {
 }
 
 export function askPerson(title, label, choose, options) {
-  const element = prompt(title, nameForm(label, (person) => (element.close(), choose(person)), options));
+  const element = prompt(
+    title,
+    nameForm(label, (person) => (element.close(), choose(person)), options),
+  );
 }
 
 /** Ask for one value, with `attributes` for its field. */
 export function askValue(title, attributes, save) {
   const input = h("input", { "aria-label": title, autofocus: true, autocomplete: "off", ...attributes });
   const onsubmit = (event) => (event.preventDefault(), element.close(), save(input.value));
-  const element = prompt(title, h("form.naming", { onsubmit }, h("div.field", {}, input), h("button.primary", {}, "Save")));
+  const element = prompt(
+    title,
+    h("form.naming", { onsubmit }, h("div.field", {}, input), h("button.primary", {}, "Save")),
+  );
   input.select();
 }

@@ -7,12 +7,13 @@ import { empty, fill, h } from "./dom.js";
 import { get, pause, post, query, sentence } from "./server.js";
 
 const main = document.querySelector("main");
-const [undoButton, refreshButton, regroupNote, message] =
-  ["undo", "refresh", "regroup", "message"].map((id) => document.getElementById(id));
+const [undoButton, refreshButton, regroupNote, message] = ["undo", "refresh", "regroup", "message"].map((id) =>
+  document.getElementById(id),
+);
 
 let views = {};
 let drawings = 0;
-let drawnChanges = 0;
+let drawnAfter = {}; // the regroups that had landed when the view was drawn
 let latest = null;
 let messageTimer, watchTimer;
 
@@ -25,6 +26,8 @@ export function tell(text, kind = "") {
 }
 
 const isBusy = () => main.hasAttribute("aria-busy");
+const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+export const latestDecision = () => latest?.id ?? 0;
 
 /** Draw the view afresh, keeping the scroll position and the keyboard's place unless it is another view. */
 export async function draw(arriving = false) {
@@ -34,13 +37,12 @@ export async function draw(arriving = false) {
   const view = Object.hasOwn(views, name) ? name : "people";
   main.setAttribute("aria-busy", "true");
   const status = await watch();
-  const content = await views[view](Object.fromEntries(new URLSearchParams(search)), id).catch((error) =>
-    empty("This cannot be shown", h("p", {}, sentence(error.message)), h("a", { href: link("people") }, "See everyone")));
+  const content = await views[view](Object.fromEntries(new URLSearchParams(search)), id).catch(failure);
   if (drawing !== drawings) return;
   const place = arriving ? null : main.querySelector(".tile [tabindex='0']")?.dataset.place;
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  closeDialogs();
   fill(main, content);
-  drawnChanges = status?.regroup.changes ?? drawnChanges;
+  drawnAfter = status?.regroup ?? drawnAfter;
   refreshButton.hidden = true;
   if (arriving) scrollTo(0, 0);
   const target = main.querySelector(`[autofocus], [data-place='${place}']`) ?? main;
@@ -48,6 +50,17 @@ export async function draw(arriving = false) {
   markView(["questions", "settings"].includes(view) ? view : "people");
   main.removeAttribute("aria-busy");
 }
+
+const failure = (error) =>
+  h(
+    "div.gone",
+    {},
+    empty(
+      "This cannot be shown",
+      h("p", {}, sentence(error.message)),
+      h("a", { href: link("people") }, "See everyone"),
+    ),
+  );
 
 function markView(name) {
   for (const tab of document.querySelectorAll("#top nav a")) tab.ariaCurrent = tab.hash === link(name) ? "page" : null;
@@ -57,6 +70,7 @@ function markView(name) {
 export async function decide(action, details, next) {
   if (isBusy()) return;
   main.setAttribute("aria-busy", "true");
+  closeDialogs();
   let address;
   try {
     const result = await post(`do/${action}`, details);
@@ -73,11 +87,12 @@ export async function decide(action, details, next) {
 /** Run something that replaces the view, unless that is already happening. */
 export const unlessBusy = (step) => () => isBusy() || step();
 
-export async function undo() {
+async function undo() {
   if (!latest || isBusy()) return;
-  const { id } = latest;
-  await decide("undo", { history_id: id });
-  if (history.state?.decided && latest?.id !== id && main.querySelector(".empty a")) history.back();
+  await decide("undo", { history_id: latest.id });
+  if (!main.querySelector(".gone")) return; // else the view was of a person whom that decision had created
+  if (history.state?.decided) history.back();
+  else location.replace(link("people"));
 }
 
 async function watch() {
@@ -101,9 +116,9 @@ function showLatest(decision) {
 
 async function notice() {
   const status = await watch();
-  if (!status || status.regroup.changes === drawnChanges || isBusy()) return;
+  if (!status || status.regroup.landed === drawnAfter.landed || isBusy()) return;
   if (main.querySelector("[data-awaits-regroup]")) draw();
-  else refreshButton.hidden = false;
+  else refreshButton.hidden = status.regroup.changes === drawnAfter.changes;
 }
 
 export function start(viewsByName) {

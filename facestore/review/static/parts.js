@@ -5,17 +5,44 @@ import { link } from "./page.js";
 
 /** Links that each set one parameter of the address. `choices` holds [value, label, count]. */
 export function tabs(path, parameters, name, current, choices, kind = "tabs") {
-  return h(`nav.${kind}`, {}, choices.map(([value, label, total]) =>
-    h("a", { href: link(path, { ...parameters, offset: null, [name]: value }), "aria-current": String(value === current) },
-      label, total != null && h("small", {}, number(total)))));
+  return h(
+    `nav.${kind}`,
+    {},
+    choices.map(([value, label, total]) =>
+      h(
+        "a",
+        { href: link(path, { ...parameters, offset: null, [name]: value }), "aria-current": String(value === current) },
+        label,
+        total != null && h("small", {}, number(total)),
+      ),
+    ),
+  );
 }
 
 /** Links to the pages before and after this one, if there are any. */
 export function pager(path, parameters, { items, more, page }, total) {
   const offset = Number(parameters.offset ?? 0);
-  const step = (label, to, keys) => h("a.button", { href: link(path, { ...parameters, offset: to || null }), "data-keys": keys }, label, h("kbd", { "aria-hidden": "true" }, keys));
-  return (offset > 0 || more) && h("nav.pager", { "aria-label": "Pages" },
-    offset > 0 && step("Previous", Math.max(offset - page, 0), "["),
-    items.length > 0 && h("span.muted", {}, `${number(offset + 1)} to ${number(offset + items.length)}`, total != null && ` of ${number(total)}`),
-    more && step("Next", offset + page, "]"));
+  const step = (label, to, keys) =>
+    h(
+      "a.button",
+      { href: link(path, { ...parameters, offset: to || null }), "data-keys": keys },
+      label,
+      h("kbd", { "aria-hidden": "true" }, keys),
+    );
+  return (
+    (offset > 0 || more) &&
+    h(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      offset > 0 && step("Previous", Math.max(offset - page, 0), "["),
+      items.length > 0 &&
+        h(
+          "span.muted",
+          {},
+          `${number(offset + 1)} to ${number(offset + items.length)}`,
+          total != null && ` of ${number(total)}`,
+        ),
+      more && step("Next", offset + page, "]"),
+    )
+  );
 }

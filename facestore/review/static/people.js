@@ -5,14 +5,27 @@ import { link, tell } from "./page.js";
 import { pager } from "./parts.js";
 import { get } from "./server.js";
 
-const SHARES = { confirmed: "confirmed", suggested: "suggested", grouped: "in unnamed clusters", alone: "not grouped", ignored: "ignored" };
+const SHARES = {
+  confirmed: "confirmed",
+  suggested: "suggested",
+  grouped: "in unnamed clusters",
+  alone: "not grouped",
+  ignored: "ignored",
+};
 
 /** With `list`, one of the two lists alone, a page at a time. */
 export async function peopleView(parameters) {
   const [overview, content] = await Promise.all([get("overview"), lists(parameters)]);
-  if (!overview.faces) return empty("No faces yet", h("p", {}, "Bring some in with facestore scan or facestore import."));
+  if (!overview.faces)
+    return empty("No faces yet", h("p", {}, "Bring some in with facestore scan or facestore import."));
   const results = h("div", {}, content);
-  const search = h("input", { type: "search", placeholder: "Search names", "aria-label": "Search names", "data-keys": "/", value: parameters.search });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search names",
+    "aria-label": "Search names",
+    "data-keys": "/",
+    value: parameters.search,
+  });
   search.addEventListener("input", async () => {
     const text = search.value;
     const found = await lists({ search: text.trim() || null }).catch((error) => tell(error.message, "problem"));
@@ -21,7 +34,17 @@ export async function peopleView(parameters) {
     fill(results, found);
   });
   search.addEventListener("keydown", (event) => event.key === "Enter" && results.querySelector(".card")?.click());
-  const hidden = overview.hidden > 0 && h("p", {}, h("a", { href: link("people", { list: "people", hidden: 1 }) }, `Include ${count(overview.hidden, "hidden person", "hidden people")}`));
+  const hidden =
+    overview.hidden > 0 &&
+    h(
+      "p",
+      {},
+      h(
+        "a",
+        { href: link("people", { list: "people", hidden: 1 }) },
+        `Include ${count(overview.hidden, "hidden person", "hidden people")}`,
+      ),
+    );
   return [progress(overview, search), results, hidden];
 }
 
@@ -29,14 +52,35 @@ function progress(overview, search) {
   const named = overview.confirmed + overview.suggested;
   const shares = Object.keys(SHARES).filter((status) => overview[status]);
   const label = (status) => `${number(overview[status])} ${SHARES[status]}`;
-  return h("section.progress", {},
-    h("header", {},
-      h("div", {}, h("h1", {}, `${percent(named / (overview.faces - overview.ignored || 1))} named`),
-        h("p.muted", {}, `${count(overview.faces, "face")} in ${count(overview.images, "photograph")} · ${overview.file}`)),
-      h("div.row", {}, search, h("a.button.primary", { href: link("questions") }, "Answer questions"))),
-    h("div.meter", { "aria-hidden": "true" }, shares.map((status) => h(`span.${status}`, { style: { flexGrow: overview[status] } }))),
-    h("ul.legend", {}, shares.map((status) =>
-      h("li", {}, h(`i.${status}`), h("a", { href: link(`faces/${status}`) }, label(status))))));
+  return h(
+    "section.progress",
+    {},
+    h(
+      "header",
+      {},
+      h(
+        "div",
+        {},
+        h("h1", {}, `${percent(named / (overview.faces - overview.ignored || 1))} named`),
+        h(
+          "p.muted",
+          {},
+          `${count(overview.faces, "face")} in ${count(overview.images, "photograph")} · ${overview.file}`,
+        ),
+      ),
+      h("div.row", {}, search, h("a.button.primary", { href: link("questions") }, "Answer questions")),
+    ),
+    h(
+      "div.meter",
+      { "aria-hidden": "true" },
+      shares.map((status) => h(`span.${status}`, { style: { flexGrow: overview[status] } })),
+    ),
+    h(
+      "ul.legend",
+      {},
+      shares.map((status) => h("li", {}, h(`i.${status}`), h("a", { href: link(`faces/${status}`) }, label(status)))),
+    ),
+  );
 }
 
 async function lists(parameters) {
@@ -45,18 +89,42 @@ async function lists(parameters) {
     list !== "clusters" && get("people", { search, offset, hidden: search ? 1 : hidden }),
     list !== "people" && !search && get("clusters", { offset }),
   ]);
-  const sections = [["people", "People", people, personCard], ["clusters", "Unnamed clusters", clusters, clusterCard]]
+  const sections = [
+    ["people", "People", people, personCard],
+    ["clusters", "Unnamed clusters", clusters, clusterCard],
+  ]
     .filter(([, , page]) => page && page.items.length)
     .map(([name, title, page, card]) =>
-      h("section", {}, h("h2", {}, title), h(`div.cards.${name}`, {}, page.items.map(card)), pager("people", { ...parameters, list: name }, page)));
+      h(
+        "section",
+        {},
+        h("h2", {}, title),
+        h(`div.cards.${name}`, {}, page.items.map(card)),
+        pager("people", { ...parameters, list: name }, page),
+      ),
+    );
   if (sections.length) return sections;
   if (search) return empty("Nobody has that name");
-  return h("div", { "data-awaits-regroup": true }, empty("No clusters yet", h("p", {}, "They appear here when a regroup has found some.")));
+  return h(
+    "div",
+    { "data-awaits-regroup": true },
+    empty("No clusters yet", h("p", {}, "They appear here when a regroup has found some.")),
+  );
 }
 
 const personCard = (person) =>
-  h("a.card", { href: link(`person/${person.id}`) }, crop(person.cover_face_id),
-    h("strong", { title: person.name }, person.name), h("small", {}, count(person.faces, "face"), person.hidden ? " · hidden" : ""));
+  h(
+    "a.card",
+    { href: link(`person/${person.id}`) },
+    crop(person.cover_face_id),
+    h("strong", { title: person.name }, person.name),
+    h("small", {}, count(person.faces, "face"), person.hidden ? " · hidden" : ""),
+  );
 
 const clusterCard = (cluster) =>
-  h("a.card", { href: link(`cluster/${cluster.id}`), "data-cluster": cluster.id }, crop(cluster.cover_face_id), h("small", {}, count(cluster.size, "face")));
+  h(
+    "a.card",
+    { href: link(`cluster/${cluster.id}`), "data-cluster": cluster.id },
+    crop(cluster.cover_face_id),
+    h("small", {}, count(cluster.size, "face")),
+  );

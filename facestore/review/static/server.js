@@ -22,7 +22,8 @@ export const post = (path, body) =>
   request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-export const sentence = (text) => text.replace(/^(?!facestore)./, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
+export const sentence = (text) =>
+  text.replace(/^(?!facestore)./, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
 
 /** An element that shows the engine's progress, and then what `show` makes of its answer. */
 export function eventually(path, parameters, show) {

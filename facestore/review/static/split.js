@@ -15,27 +15,65 @@ export async function splitView(parameters) {
   const home = person ? `person/${person}` : `cluster/${cluster}`;
   const subject = await get(home);
   const name = person ? subject.name : `cluster ${cluster}`;
-  const leave = (face_ids) => person
-    ? button("Give to someone else…", () => askPerson("Who is this?", "Split", (other) =>
-      decide("apply_split", { person: subject.id, face_ids, name: other }, (result) => link(`person/${result.person_id}`)), { except: subject.id }), { kind: "primary" })
-    : button("Take out of the cluster", () => decide("detach", { cluster: subject, face_ids }, () => link(home)), { kind: "primary" });
-  const show = ({ parts, others, probability: found }) => parts.length
-    ? [
-      h("p.muted", {}, `At ${exactPercent(found)} these faces fall into ${count(parts.length + others, "part")}.`, others > 0 && ` The largest ${parts.length} are shown.`),
-      parts.map((faceIds, place) => part(faceIds, place, leave(faceIds))),
-    ]
-    : empty("These faces hold together", h("p", {}, "They look like one person. A stricter level may still part them."));
+  const leave = (face_ids) =>
+    person
+      ? button(
+          "Give to someone else…",
+          () =>
+            askPerson(
+              "Who is this?",
+              "Split",
+              (other) =>
+                decide("apply_split", { person: subject.id, face_ids, name: other }, (result) =>
+                  link(`person/${result.person_id}`),
+                ),
+              { except: subject.id },
+            ),
+          { kind: "primary" },
+        )
+      : button("Take out of the cluster", () => decide("detach", { cluster: subject, face_ids }, () => link(home)), {
+          kind: "primary",
+        });
+  const show = ({ parts, others }) =>
+    parts.length
+      ? [
+          h(
+            "p.muted",
+            {},
+            `These faces fall into ${count(parts.length + others, "part")}.`,
+            others > 0 && ` The largest ${parts.length} are shown.`,
+          ),
+          parts.map((faceIds, place) => part(faceIds, place, leave(faceIds))),
+        ]
+      : empty(
+          "These faces hold together",
+          h("p", {}, "They look like one person. A stricter level may still part them."),
+        );
   return [
     h("h1.title", {}, "Split ", h("a", { href: link(home) }, name)),
-    h("div.choices", {}, h("h2", {}, "Preview"), tabs("split", parameters, "probability", probability, LEVELS, "switch")),
+    h(
+      "div.choices",
+      {},
+      h("h2", {}, "Preview"),
+      tabs("split", parameters, "probability", probability, LEVELS, "switch"),
+    ),
     eventually("split", { person, cluster, probability }, show),
   ];
 }
 
 function part(faceIds, place, control) {
   const faces = h("div");
-  const show = (shown) => fill(faces, strip(faceIds.slice(0, shown), "wall"),
-    shown < faceIds.length && button("Show more", () => show(shown + 3 * AT_A_TIME), { kind: "quiet" }));
+  const show = (shown) =>
+    fill(
+      faces,
+      strip(faceIds.slice(0, shown), "wall"),
+      shown < faceIds.length && button("Show more", () => show(shown + 3 * AT_A_TIME), { kind: "quiet" }),
+    );
   show(AT_A_TIME);
-  return h("section.panel.part", {}, h("header", {}, h("h3", {}, `Part ${place + 1} `, h("small", {}, count(faceIds.length, "face"))), control), faces);
+  return h(
+    "section.panel.part",
+    {},
+    h("header", {}, h("h3", {}, `Part ${place + 1} `, h("small", {}, count(faceIds.length, "face"))), control),
+    faces,
+  );
 }
