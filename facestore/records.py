@@ -16,6 +16,8 @@ else:
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a phase's name, the work done and the work in all (0 when that is unknown)."""
 
+COMPILING = "Compiling the engine (first run only)"
+
 
 def silent(phase: str, done: int, total: int) -> None:
     """The progress callback that shows nothing."""

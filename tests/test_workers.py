@@ -4,7 +4,8 @@ import numba
 import pytest
 from threadpoolctl import threadpool_info
 
-from facestore.engine.workers import COMPILING, Workers
+from facestore.engine.workers import Workers
+from facestore.records import COMPILING
 
 
 def test_results_keep_their_order_and_progress_stays_on_the_callers_thread():

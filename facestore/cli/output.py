@@ -20,7 +20,7 @@ from typing import Any
 import click
 
 import facestore
-from facestore.records import Progress, silent
+from facestore.records import COMPILING, Progress
 
 # Terminal controls, line breaks, overrides of the writing direction, and the undecodable bytes of a file name.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -179,9 +179,10 @@ def print_record(record: Any, as_json: bool = False) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A progress callback that draws the current phase on a terminal, and nothing anywhere else."""
+    """A progress callback that draws the current phase on a terminal. Elsewhere it mentions only compiling, once."""
     if not sys.stderr.isatty():
-        yield silent
+        say_once = functools.cache(note)
+        yield lambda phase, done, total: say_once(phase) if phase == COMPILING else None
         return
     from rich import progress as bars
     from rich.console import Console

@@ -197,7 +197,7 @@ def _passing(
             for row in range(top, min(top + TILE_ROWS, len(first_column))):
                 mask = masks[row - top]
                 while mask:
-                    column = start + trailing_zeros(mask)
+                    column = start + trailing_zeros(mask)  # type: ignore[call-arg]
                     mask &= mask - 1
                     if first_column[row] <= column < stretch[1]:
                         found[count, 0], found[count, 1] = row, column

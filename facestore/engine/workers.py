@@ -14,12 +14,11 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 from facestore.errors import InputError
-from facestore.records import Progress, silent
+from facestore.records import COMPILING, Progress, silent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-COMPILING = "Compiling the engine (first run only)"
 MAX_THREADS = 1024
 
 
