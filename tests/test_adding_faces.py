@@ -127,6 +127,10 @@ def test_a_face_may_have_a_box_and_a_name_before_its_vector(catalog):
     assert catalog.sql("SELECT face_id FROM vectors") == [(face,)]
 
 
+def test_faces_known_only_by_their_keys_stay_apart(catalog):
+    assert [catalog.add_faces(None, ["a"], keys=[key]) for key in "xyx"] == [[1], [2], [1]]
+
+
 def test_vectors_of_another_model_or_dimension_are_refused(catalog):
     catalog.add_faces(vectors(1), ["a"], model="first")
     with pytest.raises(ConflictError, match="from second and the catalog's from first"):

@@ -40,7 +40,7 @@ class ClusterDecisions(FaceDecisions):
             if owner not in (None, person_id) and not all_faces:
                 raise ConflictError(
                     f"cluster {cluster} holds faces confirmed as {name_of(draft.db, owner)}: rename or merge that"
-                    " person, or move every face with all_faces=True"
+                    " person, or move every face with all_faces=True (--all-faces)"
                 )
             _name(draft, cluster, person_id, all_faces)
         return draft.result

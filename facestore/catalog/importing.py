@@ -21,7 +21,7 @@ from facestore.records import FaceBatch
 BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
 _BOX = ", ".join(BOX_COLUMNS)
 _NO_BOX = (None,) * 4
-_BLOCK = 250  # faces to a statement: their vectors stay in the processor's cache
+_BLOCK = 250  # vectors to a statement: few enough to stay in the processor's cache
 _FORGOTTEN = 0  # in place of a face id
 
 
@@ -111,7 +111,7 @@ class Import:
     def _image_ids(self, faces: Incoming) -> list[int]:
         """Each row's image, added if it is new. The first date and size that an import gives for it count."""
         paths = dict.fromkeys(faces.paths)
-        ids = dict(self.db.execute(f"SELECT path, id FROM images WHERE path IN {GIVEN}", given(paths)))
+        ids = dict(self.db.execute(f"SELECT path, id FROM {GIVEN} CROSS JOIN images ON path = value", given(paths)))
         new = {path: self.last_image + place for place, path in enumerate((p for p in paths if p not in ids), 1)}
         self.last_image += len(new)
         ids |= new
@@ -161,7 +161,9 @@ class Import:
         waiting: dict[int, dict[int, Sighting]] = defaultdict(dict)
         for row, image in enumerate(images if free or self.markers.any_box() else ()):
             if row not in matches and (image in free or self.markers.boxes(image, faces.paths[row])):
-                waiting[image][row] = Sighting(faces.boxes[row], faces.vectors.blob(row))
+                sighting = Sighting(faces.boxes[row], faces.vectors.blob(row))
+                if any(sighting) or faces.keys[row] is None:  # a new key with nothing else is a new face
+                    waiting[image][row] = sighting
         for image, rows in waiting.items():
             matches |= _match_photograph(rows, free[image], self.markers.boxes(image, faces.paths[min(rows)]))
         self.claimed.update(matches.values())
@@ -209,13 +211,14 @@ class Import:
         if any(faces.boxes):
             columns.update(zip(BOX_COLUMNS, zip(*(box or _NO_BOX for box in faces.boxes), strict=True), strict=True))
         columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            values = zip(*([column[row] for row in block] for column in columns.values()), strict=True)
-            insert_rows(self.db, "faces", list(columns), list(values))
-            if len(embedded := np.compress(faces.vectors.present[block], block)):
-                vectors = zip([ids[row] for row in embedded.tolist()], faces.vectors.blobs(embedded), strict=True)
-                insert_rows(self.db, "vectors", ["face_id", "embedding"], list(vectors))
+        if len(rows) < len(ids):
+            columns = {name: [values[row] for row in rows] for name, values in columns.items()}
+        insert_rows(self.db, "faces", list(columns), list(zip(*columns.values(), strict=True)))
+        embedded = np.array(rows, np.int64)[faces.vectors.present[rows]]
+        for start in range(0, len(embedded), _BLOCK):
+            block = embedded[start : start + _BLOCK]
+            vectors = zip(map(ids.__getitem__, block.tolist()), faces.vectors.blobs(block), strict=True)
+            insert_rows(self.db, "vectors", ["face_id", "embedding"], list(vectors))
         self.counts["added"] += len(rows)
 
 
