@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from facestore.api import Catalog, open
+from facestore.catalog import Decision
 from facestore.errors import (
     BusyError,
     CatalogError,
@@ -14,6 +15,7 @@ from facestore.errors import (
     NotFoundError,
 )
 from facestore.records import Calibration, FaceBatch
+from facestore.regroup import Split
 
 if TYPE_CHECKING:
     from facestore.engine.exact import Grouping, cluster
@@ -25,12 +27,14 @@ __all__ = [
     "Catalog",
     "CatalogError",
     "ConflictError",
+    "Decision",
     "FaceBatch",
     "FacestoreError",
     "Grouping",
     "InputError",
     "MissingExtraError",
     "NotFoundError",
+    "Split",
     "cluster",
     "open",
 ]

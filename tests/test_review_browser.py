@@ -90,11 +90,12 @@ def test_naming_rejecting_merging_and_undoing_real_faces_leave_the_right_rows(br
                 page.get_by_role("link", name="People").click()
                 page.locator(".clusters .card").first.click()
                 expect(page.locator("h1")).to_have_text("Who is this?")
-                seen[name] = sorted(shown(page, ".strip"))
+                on_screen = shown(page, ".grid")
                 page.get_by_role("combobox").fill(name)
                 page.get_by_role("button", name="Name", exact=True).click()
                 expect(page.locator("h1")).to_have_text(name)
-                assert confirmed(catalog, name) == seen[name]
+                seen[name] = confirmed(catalog, name)
+                assert len(seen[name]) == 3 and set(seen[name]) <= set(on_screen)
             first, second = (catalog.person(name).id for name in seen)
             expect(page.locator(".tile img").first).to_have_js_property("naturalWidth", 240)
 

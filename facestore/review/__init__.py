@@ -7,6 +7,8 @@ import secrets
 from collections.abc import Callable
 from contextlib import closing
 
+import numpy  # noqa: F401  (now, or the first search for similar faces would wait for it)
+
 from facestore import Catalog
 from facestore.errors import InputError, MissingExtraError
 

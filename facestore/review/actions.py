@@ -8,13 +8,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from facestore import Catalog, ConflictError, InputError, NotFoundError
+from facestore import Catalog, ConflictError, Decision, InputError, NotFoundError
 from facestore.review import views
-
-if TYPE_CHECKING:
-    from facestore.catalog import Decision
 
 SUREST = 3  # a decision about a cluster is stored against this many of its faces, so they must have been seen
 ABOUT_FACES = ("confirm", "unconfirm", "reject", "ignore", "unignore")

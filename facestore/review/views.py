@@ -6,12 +6,9 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from facestore import Catalog, InputError, NotFoundError
-
-if TYPE_CHECKING:
-    from facestore.regroup import Split
+from facestore import Catalog, InputError, NotFoundError, Split
 
 Json = dict[str, Any]
 

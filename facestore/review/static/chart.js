@@ -1,4 +1,4 @@
-// A small line plot of one column of the tune table. Probabilities are spaced by their log odds, as the engine sees them.
+// A small line plot of one column of the tune table. Probabilities are spaced by their log odds.
 
 import { exactPercent, h, svg } from "./dom.js";
 

@@ -5,7 +5,7 @@ import { showPhotograph } from "./photograph.js";
 
 const DOUBTFUL = 0.8;
 
-/** `describe` gives a face's score and caption; `actions` gives the buttons, from a function that lists the selection. */
+/** `describe` gives a face's score and caption. `actions` makes buttons from a function that lists the selection. */
 export function faceGrid(faces, describe, actions) {
   const selected = new Set();
   let anchor = 0;
@@ -69,6 +69,7 @@ export function faceGrid(faces, describe, actions) {
   }
 
   select(0, 0, false);
+  // The right arrow leads into the grid from anywhere on the page.
   const enter = h("button.unseen", {
     tabindex: -1,
     "aria-hidden": "true",

@@ -6,6 +6,14 @@ import { get } from "./server.js";
 const COMPLETIONS = 6;
 let fields = 0;
 
+function form(label, field, submit) {
+  function onsubmit(event) {
+    event.preventDefault();
+    submit();
+  }
+  return h("form.naming", { onsubmit }, h("div.field", {}, field), h("button.primary", {}, label));
+}
+
 /** A form that calls `choose` with a person's id, or with the text typed. */
 export function nameForm(label, choose, { except, existingOnly, autofocus = true } = {}) {
   const id = `completions-${++fields}`;
@@ -82,30 +90,23 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
     choose(person?.id ?? input.value);
   }
 
-  const onsubmit = (event) => (event.preventDefault(), pick(options[active]));
-  return h("form.naming", { onsubmit }, h("div.field", {}, input, list), h("button.primary", {}, label));
+  return form(label, [input, list], () => pick(options[active]));
 }
 
-function prompt(title, form) {
+/** A dialog around a form. The decision that follows closes it. */
+function prompt(title, content) {
   const cancel = button("Cancel", () => element.close(), { kind: "quiet" });
-  const element = dialog("prompt", title, h("div", {}, h("header", {}, h("h2", {}, title), cancel), form));
-  return element;
+  const element = dialog("prompt", title, h("div", {}, h("header", {}, h("h2", {}, title), cancel), content));
 }
 
-export function askPerson(title, label, choose, options) {
-  const element = prompt(
-    title,
-    nameForm(label, (person) => (element.close(), choose(person)), options),
-  );
-}
+export const askPerson = (title, label, choose, options) => prompt(title, nameForm(label, choose, options));
 
 /** Ask for one value, with `attributes` for its field. */
 export function askValue(title, attributes, save) {
   const input = h("input", { "aria-label": title, autofocus: true, autocomplete: "off", ...attributes });
-  const onsubmit = (event) => (event.preventDefault(), element.close(), save(input.value));
-  const element = prompt(
+  prompt(
     title,
-    h("form.naming", { onsubmit }, h("div.field", {}, input), h("button.primary", {}, "Save")),
+    form("Save", input, () => save(input.value)),
   );
   input.select();
 }

@@ -1,6 +1,6 @@
 // One question at a time, the one that settles most faces first.
 
-import { button, count, empty, h, percent } from "./dom.js";
+import { button, count, crop, empty, h, percent } from "./dom.js";
 import { nameForm } from "./naming.js";
 import { decide, draw, latestDecision, link, picturesOf, unlessBusy } from "./page.js";
 import { strip } from "./photograph.js";
@@ -20,10 +20,11 @@ export async function questionsView() {
     title: "Take back the last answer or skip",
   });
   if (!question) return finished(back);
+  const keys = question.kind === "who" ? "ArrowRight s" : "s ArrowRight"; // a letter would go into the name
   const skip = button(
     "Skip",
-    unlessBusy(() => (skipped.push(question.key), steps.push(SKIP), draw())),
-    { keys: question.kind === "who" ? "ArrowRight s" : "s ArrowRight" },
+    unlessBusy(() => pass(question)),
+    { keys },
   );
   const { title, sides, answers } = { who, same, face }[question.kind](question);
   const odds = question.probability != null && ` · ${percent(question.probability)} likely`;
@@ -36,7 +37,25 @@ export async function questionsView() {
     h("footer", {}, back, h("span.muted", {}, `${count(remaining, "question")} left`)),
   );
   await picturesOf(element);
+  prepareNext(question);
   return element;
+}
+
+/** Have the server cut the faces of the question that is likely to come next, while the user thinks. */
+async function prepareNext(current) {
+  const { question } = await post("question", { skipped: [...skipped, current.key] }).catch(() => ({}));
+  for (const faceId of question?.cluster?.sample ?? []) crop(faceId, "eager");
+}
+
+function pass(question) {
+  skipped.push(question.key);
+  steps.push(SKIP);
+  draw();
+}
+
+function askAgain() {
+  skipped.length = steps.length = 0;
+  draw();
 }
 
 function goBack() {
@@ -47,16 +66,13 @@ function goBack() {
 }
 
 function finished(back) {
-  const again = button(
-    `Ask the ${count(skipped.length, "skipped question")} again`,
-    () => ((skipped.length = steps.length = 0), draw()),
-  );
+  const again = button(`Ask the ${count(skipped.length, "skipped question")} again`, askAgain);
   return h(
     "div",
     { "data-awaits-regroup": true },
     empty(
       "No questions left",
-      h("p", {}, "New ones appear as photographs are added."),
+      h("p", {}, "You can still name the ", h("a", { href: link("faces/alone") }, "faces that match no other"), "."),
       h("div.row", {}, back, skipped.length > 0 && again),
     ),
   );
