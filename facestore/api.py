@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from facestore.catalog.connection import BUSY_TIMEOUT
+from facestore.catalog.file.connection import BUSY_TIMEOUT
 from facestore.exchange import Exchange
 from facestore.regroup import Regrouping
 from facestore.scanning import Scanning

@@ -18,7 +18,7 @@ from facestore.errors import InputError
 from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, Written, silent
 
 if TYPE_CHECKING:
-    from facestore.catalog.snapshot import Snapshot
+    from facestore.catalog.suggestions.snapshot import Snapshot
     from facestore.engine.workers import Workers
 
 TUNE_PROBABILITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

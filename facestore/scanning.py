@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from facestore.catalog.contents.scans import StoredFace
 from facestore.catalog.lookup import whole_number
 from facestore.catalog.rows import Row
-from facestore.catalog.scans import StoredFace
 from facestore.errors import InputError, NotFoundError
 from facestore.formats.xmp_boxes import Box, best_pairs, pair_up
 from facestore.records import FaceBatch, Progress, silent

@@ -12,10 +12,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from facestore.catalog import Store
+from facestore.catalog.contents.scans import Scans
 from facestore.catalog.lookup import clean_name
 from facestore.catalog.results import Conflict, counted
 from facestore.catalog.rows import Row
-from facestore.catalog.scans import Scans
 from facestore.errors import InputError, NotFoundError
 from facestore.formats.xmp_boxes import pair_up
 from facestore.records import FaceBatch, Progress, silent

@@ -14,7 +14,7 @@ import pytest
 from sharing import USER_TABLES, contents, exit_code, forked, linux_only, make_catalog, outside, python
 
 import facestore
-from facestore.catalog import guards, migrations
+from facestore.catalog.file import guards, migrations
 from facestore.errors import CatalogError, ConflictError, InputError, NotFoundError
 
 

@@ -17,7 +17,7 @@ import pytest
 from sharing import USER_TABLES, contents, crowd, exit_code, forked, linux_only, make_catalog
 
 import facestore
-from facestore.catalog import connection, locks
+from facestore.catalog.file import connection, locks
 from facestore.errors import CatalogError
 
 pytestmark = linux_only

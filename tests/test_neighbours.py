@@ -5,7 +5,8 @@ import pytest
 from sharing import contents, crowd, make_catalog, outside
 
 import facestore
-from facestore.catalog import index, neighbours
+from facestore.catalog import neighbours
+from facestore.catalog.neighbours import index
 from facestore.errors import InputError, NotFoundError
 from facestore.records import Calibration, Fit
 

@@ -3,7 +3,7 @@
 import pytest
 from small_library import USER_TABLES, shell, shown, small_catalog, user_rows, vectors
 
-from facestore.catalog.migrations import schema
+from facestore.catalog.file.migrations import schema
 
 SETTINGS = ["", "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA trusted_schema = OFF;"]
 

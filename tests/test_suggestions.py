@@ -7,7 +7,7 @@ import pytest
 from sharing import READING, contents, crowd, held, make_catalog, outside
 
 import facestore
-from facestore.catalog.difference import keep_ids
+from facestore.catalog.suggestions.difference import keep_ids
 from facestore.errors import BusyError
 from facestore.records import Calibration, Fit, Outcome
 

@@ -1,12 +1,12 @@
 """All the SQL. Only this package imports apsw."""
 
-from facestore.catalog.cluster_decisions import ClusterDecisions
-from facestore.catalog.faces import Faces
-from facestore.catalog.forgetting import Forgetting
-from facestore.catalog.images import Images
+from facestore.catalog.contents.faces import Faces
+from facestore.catalog.contents.images import Images
+from facestore.catalog.decisions.clusters import ClusterDecisions
+from facestore.catalog.decisions.forgetting import Forgetting
+from facestore.catalog.decisions.people import People
 from facestore.catalog.maintenance import Maintenance
 from facestore.catalog.neighbours import Neighbours
-from facestore.catalog.people import People
 from facestore.catalog.queries import Queries
 from facestore.catalog.results import Decision, Erasure, ImportReport, Removal
 from facestore.catalog.suggestions import Suggestions

@@ -6,7 +6,7 @@ from typing import Any
 
 import apsw
 
-from facestore.catalog.connection import Database
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import Image, Person, find_cluster, find_person, fold, identifier, whole_number
 from facestore.catalog.rows import Row, Rows, fetch, make_row
 from facestore.errors import InputError, NotFoundError

@@ -11,7 +11,7 @@ import apsw
 import numpy as np
 
 from facestore.catalog.arrays import AMONG, columns, listed, look_up, read_vectors, rows_of
-from facestore.catalog.snapshot import Snapshot, Stored, read_birth_days, read_changes, read_confirmed
+from facestore.catalog.suggestions.snapshot import Snapshot, Stored, read_birth_days, read_changes, read_confirmed
 from facestore.records import Array, Outcome
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from facestore.catalog.connection import Database
-from facestore.catalog.faces import delete_faces
-from facestore.catalog.images import _follow_with_markers, images_at
+from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.contents.images import _follow_with_markers, images_at
+from facestore.catalog.contents.matching import digest
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, column, find_faces, fold, given, whole_number
-from facestore.catalog.matching import digest
 from facestore.errors import ConflictError, NotFoundError
 
 _BOX = "box_left, box_top, box_width, box_height"

@@ -14,7 +14,7 @@ one transaction with its new version number. Raise `user_version` in schema.sql 
 @cache
 def schema() -> str:
     """The text of schema.sql, which is inside the package when installed and beside it in a checkout."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     installed = package / "schema.sql"
     return (installed if installed.exists() else package.parent / "schema.sql").read_text(encoding="utf-8")
 

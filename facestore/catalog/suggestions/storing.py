@@ -9,11 +9,11 @@ from typing import Any
 import apsw
 import numpy as np
 
-from facestore.catalog import fits, meanwhile
 from facestore.catalog.arrays import AMONG, embedding_model, listed, look_up
-from facestore.catalog.difference import Difference, difference, millionths
 from facestore.catalog.rows import insert_rows
-from facestore.catalog.snapshot import MILLION, STATUSES, WITHHELD, Snapshot, now, read_marker, read_stored
+from facestore.catalog.suggestions import fits, meanwhile
+from facestore.catalog.suggestions.difference import Difference, difference, millionths
+from facestore.catalog.suggestions.snapshot import MILLION, STATUSES, WITHHELD, Snapshot, now, read_marker, read_stored
 from facestore.records import Array, Fit, Outcome, Written
 
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog import index, migrations
 from facestore.catalog.arrays import embedding_model, unit_length, vector_blocks
-from facestore.catalog.guards import DERIVED_TABLES
+from facestore.catalog.file import migrations
+from facestore.catalog.file.guards import DERIVED_TABLES
 from facestore.catalog.lookup import sample
-from facestore.catalog.reports import Kind, Problem
+from facestore.catalog.neighbours import index
+from facestore.catalog.results import Kind, Problem
 
 
 class Rule(NamedTuple):

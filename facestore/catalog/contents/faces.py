@@ -11,8 +11,8 @@ from typing import Any
 
 import apsw
 
-from facestore.catalog.connection import Database
-from facestore.catalog.history import last_confirmation_notices
+from facestore.catalog.decisions.history import last_confirmation_notices
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several
 from facestore.catalog.results import ImportReport, Removal
 from facestore.errors import InputError
@@ -66,7 +66,7 @@ class Faces(Database):
         A face is one that an earlier import left if it has the same key; failing that, an overlapping box in the same
         image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
         """
-        from facestore.catalog.importing import Import
+        from facestore.catalog.contents.importing import Import
 
         with self._writing() as db:
             job = Import(db, append)
@@ -107,8 +107,8 @@ class Faces(Database):
 
     def set_embeddings(self, face_ids: Ids, embeddings: Any, model: str | None = None) -> None:
         """Give faces their vectors, one row of (n, d) `embeddings` each, in place of any that they have."""
-        from facestore.catalog.importing import check_model, store_vectors
-        from facestore.catalog.incoming import checked_vectors
+        from facestore.catalog.contents.importing import check_model, store_vectors
+        from facestore.catalog.contents.incoming import checked_vectors
 
         batch = FaceBatch(several(face_ids), embeddings)
         vectors = checked_vectors(batch)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facestore.catalog.arrays import look_up, rows_of
-from facestore.catalog.snapshot import CONFIRMED, GROUPED, MILLION, SUGGESTED, WITHHELD, Stored
+from facestore.catalog.suggestions.snapshot import CONFIRMED, GROUPED, MILLION, SUGGESTED, WITHHELD, Stored
 from facestore.records import Array, Outcome, Written
 
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog import codes
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, unit_length, vector_blocks
-from facestore.catalog.guards import INDEX_TABLE
+from facestore.catalog.file.guards import INDEX_TABLE
 from facestore.catalog.lookup import column
+from facestore.catalog.neighbours import codes
 from facestore.records import Array
 
 LARGEST_QUERY = 4096  # vec0's limit on k

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from facestore.catalog.connection import Database
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, column, given, whole_number
 from facestore.catalog.results import Decision
 from facestore.catalog.rows import Rows, fetch, insert_rows

@@ -11,14 +11,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from facestore.catalog import fits
-from facestore.catalog.connection import Database
+from facestore.catalog.file.connection import Database
+from facestore.catalog.suggestions import fits
 from facestore.errors import BusyError
 from facestore.records import Array, Fit, Library, Outcome, Written
 
 if TYPE_CHECKING:  # these import numpy, which a plain query should not wait for
-    from facestore.catalog.snapshot import Snapshot
-    from facestore.catalog.storing import Job
+    from facestore.catalog.suggestions.snapshot import Snapshot
+    from facestore.catalog.suggestions.storing import Job
 
 PATIENCE = 3
 """How many times `timeout` a finished regroup keeps trying to write, having more to lose than other calls."""
@@ -40,14 +40,14 @@ class Regroup:
 
 class Suggestions(Database):
     def _snapshot(self) -> Snapshot:
-        from facestore.catalog.snapshot import read_snapshot
+        from facestore.catalog.suggestions.snapshot import read_snapshot
 
         with self._reading() as db:
             return read_snapshot(db)
 
     def _library_of(self, person_id: int | None = None, cluster_id: int | None = None) -> tuple[Array, Library]:
         """The ids and library of the faces that the views show as one person, or in one cluster."""
-        from facestore.catalog.snapshot import read_part
+        from facestore.catalog.suggestions.snapshot import read_part
 
         with self._reading() as db:
             return read_part(db, *(("person_id", person_id) if cluster_id is None else ("cluster_id", cluster_id)))
@@ -94,7 +94,7 @@ class Suggestions(Database):
         `reworked` makes it a quick regroup. It holds the rows whose runners-up the outcome replaces; the outcome
         also replaces the lookalikes of the clusters that those faces are in. All others stay.
         """
-        from facestore.catalog.storing import Job
+        from facestore.catalog.suggestions.storing import Job
 
         job = Job(snapshot, outcome, engine_version, options, fit, reworked)
         if dry_run:

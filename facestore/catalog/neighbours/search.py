@@ -12,9 +12,9 @@ from typing import Any
 import apsw
 import numpy as np
 
-from facestore.catalog import index
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
 from facestore.catalog.lookup import column, find_faces
+from facestore.catalog.neighbours import index
 from facestore.catalog.rows import Rows, fetch
 from facestore.errors import InputError
 from facestore.records import Array

@@ -19,8 +19,8 @@ from typing import Any, Self
 
 import apsw
 
-from facestore.catalog import failures, guards, locks, migrations
-from facestore.catalog.copying import copy_to_new_file
+from facestore.catalog.file import failures, guards, locks, migrations
+from facestore.catalog.file.copying import copy_to_new_file
 from facestore.catalog.rows import Parameters, Rows, fetch
 from facestore.errors import CatalogError, InputError
 

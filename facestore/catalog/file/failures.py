@@ -7,7 +7,7 @@ import shlex
 
 import apsw
 
-from facestore.catalog.locks import read_start
+from facestore.catalog.file.locks import read_start
 from facestore.errors import BusyError, CatalogError, ConflictError, FacestoreError, InputError
 
 _MAGIC = b"SQLite format 3\0"

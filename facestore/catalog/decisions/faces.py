@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.history import History
+from facestore.catalog.decisions.history import History
 from facestore.catalog.lookup import GIVEN, Ids, Person, find_faces, find_person, given, name_of
 from facestore.catalog.results import Decision, counted
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from facestore.catalog.connection import Database
-from facestore.catalog.copying import copy_pages, copy_to_new_file
-from facestore.catalog.reports import CheckReport, CompactReport
+from facestore.catalog.file.connection import Database
+from facestore.catalog.file.copying import copy_pages, copy_to_new_file
+from facestore.catalog.results import CheckReport, CompactReport
 from facestore.errors import CatalogError, ConflictError, InputError
 
 
 class Maintenance(Database):
     def check(self, repair: bool = False) -> CheckReport:
         """Verify the file, its schema, its rules and the neighbour index. `repair` rebuilds derived data only."""
-        from facestore.catalog import checks, index
+        from facestore.catalog.maintenance import checks
+        from facestore.catalog.neighbours import index
 
         with self._connected() as db:  # in no transaction, since one that meets damage cannot end well
             if damage := tuple(checks.find_damage(db)):
@@ -53,7 +54,7 @@ class Maintenance(Database):
 
     def compact(self) -> CompactReport:
         """Give freed space back to the disk. It needs room for two more copies of the catalog while it runs."""
-        from facestore.catalog import index
+        from facestore.catalog.neighbours import index
 
         self._require_no_transaction("compact")
         before = self.path.stat().st_size

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog.imported_names import NamedFace, apply_names
-from facestore.catalog.incoming import Box, Incoming, Vectors, checked
+from facestore.catalog.contents.imported_names import NamedFace, apply_names
+from facestore.catalog.contents.incoming import Box, Incoming, Vectors, checked
+from facestore.catalog.contents.matching import SAME_BOX, Sighting, digest, overlap, pair_off
 from facestore.catalog.lookup import GIVEN, clean_name, given
-from facestore.catalog.matching import SAME_BOX, Sighting, digest, overlap, pair_off
 from facestore.catalog.results import ImportReport
 from facestore.catalog.rows import insert_rows
 from facestore.errors import ConflictError, InputError

@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from facestore.catalog.connection import Database
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import Person, find_person
 from facestore.catalog.rows import Rows
 from facestore.errors import InputError
@@ -37,7 +37,7 @@ class Neighbours(Database):
             raise InputError(f"k must be a whole number from 1 to {MAX_NEIGHBOURS}, not {k!r}")
         if status is not None and status not in _STATUSES:
             raise InputError(f"status must be one of {', '.join(_STATUSES)}, not {status!r}")
-        from facestore.catalog.search import search
+        from facestore.catalog.neighbours.search import search
 
         with self._reading() as db:
             lag = _lag(db)
@@ -50,7 +50,7 @@ class Neighbours(Database):
     def _before_commit(self, db: apsw.Connection) -> None:
         if not (lag := _lag(db)):
             return
-        from facestore.catalog import index
+        from facestore.catalog.neighbours import index
 
         try:
             index.update(db, lag)

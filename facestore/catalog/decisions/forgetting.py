@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.faces import delete_faces
-from facestore.catalog.history import Change
+from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.decisions.history import Change
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of
 from facestore.catalog.maintenance import Maintenance
 from facestore.catalog.results import Erasure
@@ -79,9 +79,9 @@ def _former_selves(db: apsw.Connection, person_id: int, changes: list[Change]) -
 
 
 def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[int], rows: list[int]) -> None:
-    from facestore.catalog import index
-    from facestore.catalog.importing import BOX_COLUMNS
-    from facestore.catalog.matching import digest
+    from facestore.catalog.contents.importing import BOX_COLUMNS
+    from facestore.catalog.contents.matching import digest
+    from facestore.catalog.neighbours import index
 
     found = db.execute(
         f"""SELECT image_id, path, key, embedding, {", ".join(BOX_COLUMNS)} FROM faces

@@ -7,8 +7,8 @@ from typing import Any
 
 import apsw
 
-from facestore.catalog.connection import Database
-from facestore.catalog.faces import delete_faces
+from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Image, column, given, identifier, iso_time, sample, several
 from facestore.catalog.results import Removal
 from facestore.catalog.rows import Rows, fetch
@@ -85,7 +85,7 @@ def images_at(db: apsw.Connection, path: str) -> dict[int, str]:
 
 
 def _follow_with_markers(db: apsw.Connection, paths: dict[int, str]) -> None:
-    from facestore.catalog.matching import digest
+    from facestore.catalog.contents.matching import digest
 
     marked = column(db, f"SELECT DISTINCT image_id FROM forgotten_faces WHERE image_id IN {GIVEN}", given(paths))
     rows = [(digest(paths[image]), image) for image in marked]

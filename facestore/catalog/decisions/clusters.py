@@ -7,8 +7,8 @@ from itertools import cycle, islice
 
 import apsw
 
-from facestore.catalog.decisions import FaceDecisions, confirm_faces, ignore_faces, withdraw_differences
-from facestore.catalog.history import Draft, move_faces
+from facestore.catalog.decisions.faces import FaceDecisions, confirm_faces, ignore_faces, withdraw_differences
+from facestore.catalog.decisions.history import Draft, move_faces
 from facestore.catalog.lookup import (
     GIVEN,
     Ids,

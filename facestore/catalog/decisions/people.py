@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import date
 
-from facestore.catalog.history import History
+from facestore.catalog.decisions.history import History
 from facestore.catalog.lookup import (
     Person,
     clean_name,

@@ -1,0 +1,1 @@
+"""Images, faces and vectors: adding, matching, moving and removing them."""

@@ -1,0 +1,1 @@
+"""What the user says about faces, clusters and people, and taking it back."""
