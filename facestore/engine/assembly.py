@@ -22,7 +22,8 @@ from facestore.records import Array, Fit, Library
 
 PHASE = "Assembling people"
 PASSES = 3
-ROUNDS = 4  # of joining, in a pass
+ROUNDS = 5  # of joining, in a pass
+NEEDED_ODDS = -0.3  # at the default probability: a join that is missed also withholds evidence from later ones
 NEAR_MISS = 3.0  # a group that falls short by less than this is asked again
 ODDS_PER_SHARED_PHOTOGRAPH = 2.0
 SMALL_BESIDE = 4  # a group this many times larger than a newcomer is hardly changed by it
@@ -40,7 +41,7 @@ def assemble(
     profile = Profile.of(fit)
     if not profile.settled or len(labels) < 2:
         return labels
-    needed = logit(min_probability) - logit(FIRST_PASS) + profile.strictness
+    needed = NEEDED_ODDS + logit(min_probability) - logit(FIRST_PASS) + profile.strictness
     return Assembly(library, profile, labels, needed, workers, active).run()
 
 
@@ -92,10 +93,9 @@ class Assembly:
         groups, rules = self.groups, Rules(self.library, self.groups)
         target, spare = np.arange(len(groups.count)), []
         waiting: set[int] = set()
-        grown: set[int] = set()
         for row, host, excess in _best_first(hosts, margin):
             guest = int(guests[row])
-            if guest in waiting or guest in grown or host in waiting:
+            if guest in waiting or host in waiting:
                 waiting.add(guest)
                 continue
             shared = rules.doubts(rules.group(guest), rules.group(host))
@@ -104,10 +104,11 @@ class Assembly:
             spare += [self._worse(pair, guest, host) for pair in shared]
             rules.group(host).take(rules.group(guest))
             target[guest] = host
-            grown.add(host)
             waiting.add(guest)
             if shared or groups.count[host] < SMALL_BESIDE * groups.count[guest]:
                 waiting.add(host)
+        while (target != target[target]).any():
+            target = target[target]
         return target, spare
 
     def _worse(self, pair: tuple[int, int], guest: int, host: int) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 from facestore.engine.known import known_pairs
 from facestore.engine.pairs import log_sizes, logit
-from facestore.engine.strangers import CLEAR, FEW, Cut, Scale, find_strangers, fingerprints
+from facestore.engine.strangers import CLEAR, FEW, Cut, Scale, find_strangers, fingerprints, lower_strangers
 from facestore.engine.workers import Workers, spans
 from facestore.records import Array, Calibration, Fit, Library
 
@@ -104,7 +104,8 @@ def _settle(
 ) -> tuple[Scale, bool, str]:
     """The strangers' scale, whether anything vouches for it, and what does."""
     found = cut.scale
-    if declared and (cut.pairs < 100 or abs(declared.z(found.cosine(0))) > CLEAR) and _fits(declared, different):
+    credible = declared is not None and lower_strangers(different) < declared.mean + CLEAR * declared.spread
+    if declared and credible and (cut.pairs < 100 or declared.z(found.cosine(0)) > CLEAR):
         return declared, True, "Started from what is known of the declared model."
     if matches.share >= 2 * MATCHED_SHARE or found.cosine(0) < UNRELATED_COSINE:
         return found, True, "Learnt from the library's own faces."
@@ -115,10 +116,6 @@ def _settle(
     if ordinary_different >= FEW or declared:
         return found, True, "Learnt from the library's own faces and from people known to be different."
     return found, False, "The faces may be one person or all strangers; confirm or reject a few to settle it."
-
-
-def _fits(scale: Scale, different: Array) -> bool:
-    return len(different) < FEW or abs(float(np.median(scale.z(different)))) < CLEAR
 
 
 def _beyond(person: Scale) -> Scale:

@@ -37,6 +37,7 @@ class Groups:
     def __init__(self, library: Library, labels: Array, active: Array, scale: Scale, workers: Workers) -> None:
         """`labels` is (n,) int64 from 0. Copies are looked for only in the groups of `active` faces."""
         self.vectors, self.label, self.workers = library.vectors, labels.copy(), workers
+        self.cosine_per_z = scale.cosine(3.5) - scale.cosine(2.5)
         order = np.argsort(fingerprints(self.vectors), kind="stable")
         self.leader = first_shots(self.vectors, labels, order[self.beside(active)[order]], scale.copy_cosine, workers)
         self.shots = order[self.leader[order] == order]  # in an order that ignores that of the input

@@ -31,6 +31,7 @@ def known_pairs(library: Library, order: Array) -> tuple[Array, Array]:
     rejected = library.rejected[np.isin(library.rejected[:, 1], people)]
     sampled = np.isin(library.image, library.image[order[:MOST_PAIRS]])
     beside = pairs_sharing(library.image, order[sampled[order]], 1)
+    beside = beside[np.unique(library.image[beside[:, 0]], return_index=True)[1]]  # a collage counts once
     same = [pairs_sharing(person, named, 3), library.together]
     different = [
         beside[(person[beside[:, 0]] < 0) | (person[beside[:, 0]] != person[beside[:, 1]])],

@@ -13,6 +13,7 @@ from facestore.engine.workers import spans
 from facestore.records import Array
 
 NEAREST = 8
+HEAD_START = 0.2  # z per log size: a large group's mean is lower by chance less often, so it makes the list sooner
 SMALL_SEARCH = 1 << 23  # pairs
 ALL_SEARCHED = 13_000  # among more groups than this, a large search meets only a sample of the lone faces
 LONE_SAMPLE = 1500
@@ -34,18 +35,21 @@ def nearest(groups: Groups, parts: Parts) -> Nearest:
     sums = groups.sums[columns] if large else groups.sums
     sums = sums if basis is None else sums @ basis
     weight = np.where(groups.count > 0, 1 / np.maximum(groups.count, 1), np.nan).astype(np.float32)
+    head_start = (HEAD_START * groups.cosine_per_z * np.log(groups.count.clip(1, HOST_SAMPLE))).astype(np.float32)
+    terms = np.array([weight[columns], head_start[columns]])
 
     def search(span: slice) -> tuple[Array, Array]:
         means = parts.sums[parts.row[span]] / parts.count[span, None].astype(np.float32)
-        shape = (len(means), NEAREST if basis is None else NEAREST + 2)
+        shape = (len(means), NEAREST)
         group, cosine = np.full(shape, -1), np.full(shape, -1, np.float32)
         asking = means if basis is None else means @ basis
         for some in spans(len(columns), 1024):
-            _keep_nearest(asking @ sums[some].T, weight[columns[some]], columns[some], parts.home[span], group, cosine)
+            _keep_nearest(asking @ sums[some].T, terms[:, some].copy(), columns[some], parts.home[span], group, cosine)
         if basis is None:
-            return group, cosine
-        cosine = np.where(group >= 0, np.vecdot(groups.sums[group], means[:, None]) * weight[group], -1)
-        best = np.argsort(-cosine, axis=1, kind="stable")[:, :NEAREST]
+            cosine = np.where(group >= 0, cosine - head_start[group], -1)
+        else:
+            cosine = np.where(group >= 0, np.vecdot(groups.sums[group], means[:, None]) * weight[group], -1)
+        best = np.argsort(-cosine, axis=1, kind="stable")
         return np.take_along_axis(group, best, 1), np.take_along_axis(cosine, best, 1)
 
     found = groups.workers.map(None, search, spans(len(parts.row), 256) or [slice(0, 0)])
@@ -66,25 +70,37 @@ def touch(groups: Groups, guests: Array, hosts: Array) -> Array:
 
     A person's childhood and adulthood differ on average, like relatives, but touch where the ages meet.
     """
-    return _best_matches(groups, guests, hosts, 4)
+    faces, starts = groups.members
+    return _best_matches(groups, faces, starts[guests], groups.count[guests], hosts, 4)
+
+
+def face_touch(groups: Groups, shots: Array, hosts: Array) -> Array:
+    """The mean cosine of each face to its two best matches in a group."""
+    return _best_matches(groups, shots, np.arange(len(shots)), np.ones(len(shots), np.int64), hosts, 1)
 
 
 def grain(groups: Groups, which: Array) -> Array:
     """For each group of several shots, the mean cosine of a face to its two best matches within it."""
-    distinct, inverse = np.unique(which, return_inverse=True)
-    return _best_matches(groups, distinct, distinct, 1)[inverse]
+    (faces, starts), (distinct, inverse) = groups.members, np.unique(which, return_inverse=True)
+    return _best_matches(groups, faces, starts[distinct], groups.count[distinct], distinct, 1)[inverse]
 
 
-def _best_matches(groups: Groups, guests: Array, hosts: Array, one_in: int) -> Array:
+def _best_matches(groups: Groups, asking: Array, first: Array, count: Array, hosts: Array, one_in: int) -> Array:
+    """Guest i is `count[i]` faces of `asking` from `first[i]`. The result is the mean over its best share of them."""
     faces, starts = groups.members
+    count = np.minimum(count, GUEST_SAMPLE)
+    spots = np.c_[first, first + count, starts[hosts], starts[hosts] + np.minimum(groups.count[hosts], HOST_SAMPLE)]
+    by_host = np.argsort(hosts, kind="stable")  # so that a host's faces stay in the cache
+    result = np.empty(len(hosts))
 
-    def match(span: slice) -> Array:
-        best = np.full((len(guests[span]), GUEST_SAMPLE), -1, np.float32)
-        _two_best(groups.vectors, faces, starts, groups.count, guests[span], hosts[span], best)
-        taken = -(-np.minimum(groups.count[guests[span]], GUEST_SAMPLE) // one_in)
-        return np.sort(best, axis=1)[:, ::-1].cumsum(1)[np.arange(len(best)), taken - 1] / taken
+    def match(span: slice) -> None:
+        pairs = by_host[span]
+        best, taken = np.full((len(pairs), count.max()), -1, np.float32), -(-count[pairs] // one_in)
+        _two_best(groups.vectors, asking, faces, spots[pairs], best)
+        result[pairs] = np.sort(best, axis=1)[:, ::-1].cumsum(1)[np.arange(len(pairs)), taken - 1] / taken
 
-    return np.concatenate([np.empty(0), *groups.workers.map(None, match, spans(len(guests), 512))])
+    groups.workers.map(None, match, spans(len(hosts), 1024))
+    return result
 
 
 @numba.njit(nogil=True, fastmath=True)
@@ -96,28 +112,25 @@ def _dot(first: Array, second: Array) -> float:
 
 
 @kernel
-def _two_best(
-    vectors: Array, faces: Array, starts: Array, count: Array, guests: Array, hosts: Array, best: Array
-) -> None:
-    for pair in range(len(guests)):
-        guest, host = starts[guests[pair]], starts[hosts[pair]]
-        for row in range(min(count[guests[pair]], GUEST_SAMPLE)):
+def _two_best(vectors: Array, asking: Array, faces: Array, spots: Array, best: Array) -> None:
+    for pair in range(len(spots)):
+        for guest in range(spots[pair, 0], spots[pair, 1]):
             first = second = -2.0
-            for place in range(host, host + min(count[hosts[pair]], HOST_SAMPLE)):
-                if place != guest + row:
-                    cosine = _dot(vectors[faces[guest + row]], vectors[faces[place]])
+            for host in range(spots[pair, 2], spots[pair, 3]):
+                if faces[host] != asking[guest]:
+                    cosine = _dot(vectors[asking[guest]], vectors[faces[host]])
                     first, second = max(first, cosine), max(second, min(first, cosine))
-            best[pair, row] = first if second < -1.5 else (first + second) / 2
+            best[pair, guest - spots[pair, 0]] = first if second < -1.5 else (first + second) / 2
 
 
 @kernel
-def _keep_nearest(products: Array, weight: Array, columns: Array, home: Array, group: Array, cosine: Array) -> None:
+def _keep_nearest(products: Array, terms: Array, columns: Array, home: Array, group: Array, cosine: Array) -> None:
     """Work each row of weighted products into that row of `cosine`, which falls from left to right."""
     last = group.shape[1] - 1
     for row in range(len(products)):
         values, least = products[row], cosine[row, last]
         for column in range(len(columns)):
-            value = values[column] * weight[column]
+            value = values[column] * terms[0, column] + terms[1, column]
             if value > least and columns[column] != home[row]:
                 place = last
                 while place > 0 and cosine[row, place - 1] < value:

@@ -13,14 +13,16 @@ import numpy as np
 from facestore.engine.blur import excess
 from facestore.engine.calibration import Profile
 from facestore.engine.centroids import Groups, Parts
-from facestore.engine.nearby import Nearest, grain, nearest, touch
+from facestore.engine.nearby import Nearest, face_touch, grain, nearest, touch
 from facestore.engine.strangers import Scale
 from facestore.records import Array
 
 # Measurements stop at the ends of the range that the weights were fitted on.
 LARGEST_GROUP = 150
-MOST_GROUPS = 10_000
+HIGHEST_REACH = 4.5
 HIGHEST_TYPICAL = 13.0
+
+SEVERAL = 5  # groups of this many shots may be one person although the person's other pieces crowd them
 
 
 class Options(NamedTuple):
@@ -47,45 +49,53 @@ def joining_odds(options: Options, weights: dict[str, dict[str, float]]) -> Arra
     return np.where(options.terms["guest size"] > 0, options.odds(weights["group"]), options.odds(weights["lone"]))
 
 
-def group_options(groups: Groups, guests: Array, profile: Profile) -> tuple[Options, Array]:
+def group_options(groups: Groups, guests: Array, profile: Profile, near: Nearest | None = None) -> tuple[Options, Array]:
     """The plausible hosts of each group, which are no smaller than it; and the smaller groups that it might host."""
     parts, scale = groups.whole(guests), profile.scale
-    near = nearest(groups, parts)
+    near = near or nearest(groups, parts)
     count, blur = groups.count[near.group], excess(parts.drift[:, None], groups.drift(near.group))
     z = scale.z(near.cosine - blur)
     terms = _terms(groups, parts, z, _crowd(near, scale), count, groups.square[near.group], profile)
-    plausible = (near.group >= 0) & (z > np.maximum(terms["crowd"] + 0.25, 1)) & (terms["lead"] > -1.5)
+    standing_out = (z > terms["crowd"] + 0.25) & (terms["lead"] > -1.5)
+    plausible = (near.group >= 0) & (z > 1) & (standing_out | (np.minimum(count, parts.count[:, None]) >= SEVERAL))
     upward = plausible & (count >= parts.count[:, None])
 
-    contact, host_grain = z.copy(), np.full(z.shape, terms["typical"])
-    guest_grain = np.full(len(guests), terms["typical"])
-    row, column = np.nonzero(upward & (count > 1))
-    hosts, several = near.group[row, column], np.unique(row[parts.count[row] > 1])
+    contact, host_grain = z.copy(), z.copy()
+    row, column = np.nonzero(upward & (parts.count[:, None] > 1))
+    hosts = near.group[row, column]
     contact[row, column] = scale.z(touch(groups, guests[row], hosts) - blur[row, column])
     host_grain[row, column] = scale.z(grain(groups, hosts))
-    guest_grain[several] = scale.z(grain(groups, guests[several]))
     terms |= {
         "touch": contact,
-        "touch for host": np.clip(contact - host_grain, -5, 1),
-        "touch for guest": np.clip(contact - guest_grain[:, None], -5, 1),
-        "guest tightness": _tightness(parts.count, groups.square[guests], terms["typical"], scale)[:, None],
+        "touch against the host's own": np.clip(contact - host_grain, -5, 1),
+        "touch of a large guest": np.clip(contact - terms["typical"], -5, 2) * terms["guest size"],
+        "standing out as a small guest": (z - terms["crowd"]) * parts.count[:, None] ** -0.5,
     }
     smaller = near.group[plausible & ~upward & (z > profile.reach)]
     return Options(near.group, terms).only(upward), smaller
 
 
-def face_options(groups: Groups, shots: Array, profile: Profile, near: Nearest | None = None) -> Options:
-    """The rest of each face's own group, in the first column, and then its nearest other groups."""
-    parts = groups.single(shots)
-    near = near or nearest(groups, parts)
+def face_options(groups: Groups, shots: Array, profile: Profile, guess: Nearest | None = None) -> Options:
+    """The rest of each face's own group, in the first column, and then its plausible other hosts.
+
+    With a `guess` at the nearest groups no face is compared with another, which is for faces that are not in doubt.
+    """
+    parts, scale = groups.single(shots), profile.scale
+    near = guess or nearest(groups, parts)
     product, rest = groups.products(shots, parts.home), groups.count[parts.home] - 1
     group = np.c_[np.where(rest > 0, parts.home, -1), near.group]
     cosine = np.c_[np.where(rest > 0, (product - 1) / np.maximum(rest, 1), -1), near.cosine]
-    z = profile.scale.z(cosine - excess(parts.drift[:, None], groups.drift(group)))
-    count = np.c_[rest, groups.count[near.group]]
-    square = np.c_[groups.square[parts.home] - 2 * product + 1, groups.square[near.group]]
-    terms = _terms(groups, parts, z, _crowd(near, profile.scale), count, square, profile)
-    return Options(group, terms)
+    blur = excess(parts.drift[:, None], groups.drift(group))
+    count = np.c_[rest, groups.count[group[:, 1:]]]
+    square = np.c_[groups.square[parts.home] - 2 * product + 1, groups.square[group[:, 1:]]]
+    terms = _terms(groups, parts, scale.z(cosine - blur), _crowd(near, scale), count, square, profile)
+    plausible = terms["lead"] > -2.5
+    plausible[:, 0] = True
+    contact = terms["likeness"] + 0.3 * terms["host size"]  # about what the best of so many faces gains by chance
+    if guess is None:
+        row, column = np.nonzero(plausible & (group >= 0) & (count > 1))
+        contact[row, column] = scale.z(face_touch(groups, shots[row], group[row, column]) - blur[row, column])
+    return Options(group, terms | {"touch": contact}).only(plausible)
 
 
 def _crowd(near: Nearest, scale: Scale) -> Array:
@@ -99,10 +109,6 @@ def _within(count: Array, square: Array, scale: Scale) -> Array:
     return np.minimum(scale.z((square - count) / np.maximum(count * (count - 1), 1)), 2 * HIGHEST_TYPICAL)
 
 
-def _tightness(count: Array, square: Array, typical: Array, scale: Scale) -> Array:
-    return np.clip(_within(count, square, scale) - typical, -4, 4) * (count - 1) / (count + 1)
-
-
 def _terms(
     groups: Groups, parts: Parts, z: Array, crowd: Array, count: Array, square: Array, profile: Profile
 ) -> dict[str, Array]:
@@ -112,21 +118,19 @@ def _terms(
     z, count = np.maximum(z, -3), np.maximum(count, 1)
     second, best = np.sort(np.maximum(z, 0), axis=1)[:, -2:, None].transpose(1, 0, 2)
     guest, host = np.minimum(parts.count[:, None], LARGEST_GROUP), np.minimum(count, LARGEST_GROUP)
-    repeats = np.log(np.minimum(len(groups.shots) / people, LARGEST_GROUP))
+    repeats = np.log(np.minimum((len(groups.shots) - people + 1) / people, LARGEST_GROUP))
     known = 1 - host**-0.5
-    lone = np.array((np.count_nonzero(groups.count == 1) + 1) / (people + 2))
     return {
         "constant": np.ones(()),
         "likeness": z,
         "crowd": crowd,
         "lead": np.clip(z - np.where(z == best, second, best), -3, 3),
         "typical": typical,
+        "repeats": repeats,
+        "reach": np.minimum(profile.reach, HIGHEST_REACH),
+        "guest size": np.log(guest),
         "host size": np.log(host),
         "host known": known,
-        "standing out": known * (z - crowd),
-        "host tightness": _tightness(count, square, typical, profile.scale),
-        "guest size": np.log(guest),
-        "repeats": repeats,
-        "groups": np.log(min(people, MOST_GROUPS)),
-        "lone share": lone,
+        "standing out to a known host": known * (z - crowd),
+        "host tightness": np.clip(_within(count, square, profile.scale) - typical, -4, 4) * (count - 1) / (count + 1),
     }

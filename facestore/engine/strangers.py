@@ -59,6 +59,11 @@ def fingerprints(vectors: Array) -> Array:
     return mixed
 
 
+def lower_strangers(different: Array) -> float:
+    """The lower quartile of known strangers, transformed. A handful may be mirrors or lookalike siblings."""
+    return float(fisher(np.quantile(different, 0.25))) if len(different) >= 20 else -np.inf
+
+
 def find_strangers(cosines: Array, different: Array) -> Cut:
     """The level that parts people, given the square matrix of a sample of faces and cosines of known strangers.
 
@@ -73,9 +78,7 @@ def find_strangers(cosines: Array, different: Array) -> Cut:
     spread = np.sqrt(np.maximum(np.cumsum(square) / pairs - mean**2, SMALLEST_SPREAD**2))
 
     largest = np.r_[np.maximum.accumulate((left + right)[::-1])[::-1][1:], 1]
-    sound = len(shots) - largest >= FEW
-    if len(different) >= FEW:
-        sound &= fisher(np.median(different)) < mean + CLEAR * spread
+    sound = (len(shots) - largest >= FEW) & (lower_strangers(different) < mean + CLEAR * spread)
     clear = np.r_[height[1:], np.inf] > mean + CLEAR * spread
     level = int(np.r_[(sound & clear)[:-1], True].argmax())
     explained = sound * (mean - mean[-1]) ** 2 * pairs / np.maximum(pairs[-1] - pairs, 1) / spread[-1] ** 2

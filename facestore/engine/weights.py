@@ -1,7 +1,4 @@
 """The weights of the log odds. tools/fit_weights.py fits them, and shows how they do on a set that was left out."""
 
-WEIGHTS: dict[str, dict[str, float]] = {
- "lone": {'constant': -4.2, 'likeness': 1.779, 'crowd': -1.85, 'host known': 2.3, 'standing out': 1.297, 'typical': -0.432, 'touch': 0.714, 'touch for host': 0.225, 'host tightness': -0.505, 'repeats': 0.5, 'groups': 0.191},
- "group": {'constant': -6.9, 'likeness': 3.53, 'crowd': -5.0, 'host known': 0.139, 'standing out': -2.3, 'typical': -0.235, 'touch': 1.256, 'touch for host': 1.11, 'touch for guest': 0.576, 'host tightness': 0.618, 'guest tightness': 0.453, 'guest size': -1.0, 'repeats': 1.5, 'groups': .9},
- "face": {'constant': -8.3, 'likeness': 2.373, 'crowd': -3.1, 'host known': -1.954, 'host size': 0.681, 'standing out': 1.887, 'typical': -0.784, 'host tightness': -0.547, 'repeats': 1.32, 'groups': 1.399},
-}
+WEIGHTS: dict[str, dict[str, float]] = {'lone': {'constant': -4.2, 'likeness': 2.37, 'crowd': -1.83, 'typical': -0.56, 'host known': 1.9, 'standing out to a known host': 2.34, 'host tightness': -0.91, 'repeats': 0.55, 'reach': 0.55}, 'group': {'constant': -0.5, 'likeness': -0.29, 'crowd': -1.98, 'typical': -0.26, 'host size': -0.4, 'repeats': 1.0, 'reach': 0.68, 'touch': 1.81, "touch against the host's own": 0.8, 'guest size': -1.72, 'touch of a large guest': 0.53, 'standing out as a small guest': 2.79}, 'face': {'constant': -3.9, 'likeness': 1.6, 'crowd': -3.19, 'typical': -0.59, 'host size': 0.17, 'standing out to a known host': 1.46, 'repeats': 0.22, 'touch': 0.83, 'reach': 1.5}}
+CONFIDENCE = {"constant": 0.8, "posterior": 0.5}
