@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from facestore import engine
 from facestore.catalog import Store
-from facestore.catalog.lookup import find_cluster, find_person, sample
+from facestore.catalog.lookup import find_cluster, find_person
+from facestore.common.words import sample
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
 from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, Written, silent
@@ -215,13 +216,11 @@ def _compute(
     snapshot: Snapshot, stored: Fit | None, min_probability: float, quick: bool, workers: Workers
 ) -> tuple[Fit, Outcome, Array | None]:
     """The fit used, the outcome, and the rows reworked if it was a quick one."""
-    from facestore.engine.pipeline import Pipeline, learn, to_rework
+    from facestore.engine.pipeline import Earlier, Pipeline, can_build_on, learn
 
     library = snapshot.library
-    if quick and stored:
-        touched = to_rework(library, stored, snapshot.cluster, snapshot.touched, snapshot.touched_clusters)
-        if touched is not None:
-            pipeline = Pipeline(library, snapshot.detached, stored, min_probability, workers)
-            return stored, *pipeline.quick(snapshot.cluster, snapshot.confidence, touched)
+    if quick and stored and can_build_on(stored, library):
+        earlier = Earlier(snapshot.cluster, snapshot.confidence, snapshot.touched, snapshot.touched_clusters)
+        return stored, *Pipeline(library, snapshot.detached, stored, min_probability, workers).quick(earlier)
     fit = learn(library, stored, workers)
     return fit, Pipeline(library, snapshot.detached, fit, min_probability, workers).full(), None

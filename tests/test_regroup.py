@@ -88,6 +88,22 @@ def test_a_rejected_face_is_free_for_the_next_best_person(catalog, regroup):
     assert named(catalog, "Grandma") == ids_of(0)
 
 
+def test_rejecting_most_of_a_cluster_leaves_the_rest_with_the_person(catalog, regroup):
+    catalog.confirm([1], "Grandma")
+    catalog.reject(ids_of(0)[5:], "Grandma")
+    regroup()
+    assert named(catalog, "Grandma") == ids_of(0)[:5]
+
+
+def test_a_fused_cluster_comes_apart_when_a_second_person_is_confirmed_in_it(catalog, regroup):
+    catalog.mark_same(shown(catalog)[1].cluster_id, shown(catalog)[21].cluster_id)
+    regroup()
+    catalog.confirm([1], "Grandma")
+    catalog.confirm([21], "Aunt")
+    regroup()
+    assert (named(catalog, "Grandma"), named(catalog, "Aunt")) == (ids_of(0), ids_of(1))
+
+
 def test_a_person_with_two_clusters_is_suggested_once_in_a_photograph(catalog, regroup):
     catalog.confirm([1, 21], "Grandma")
     worse, better = catalog.add_faces(np.r_[faces_of([0], noise=0.7), faces_of([1], 2, 0.3)], images=["both.jpg"] * 2)

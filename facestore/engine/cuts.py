@@ -17,8 +17,8 @@ from facestore.records import Array, Fit, Library
 SPLIT_PROBABILITIES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
 # tools/benchmark_split.py measures what these three catch and what they cut by mistake.
 COVERED_SHARE = 0.6  # the substantial groups hold at least this share of the faces
-SAME_DIRECTION = 0.7  # two groups whose centres are closer than this cosine are one person's two looks
-LEAST_CONTRAST = 2.5  # in log odds, between a pair within a group and a pair across the two
+SAME_PERSON = 0.7  # groups whose cross pairs are this much as alike as the looser one's own are one person's two looks
+LEAST_CONTRAST = 2.5  # in log odds, between a pair within the looser group and a pair across the two
 
 
 def split(
@@ -47,11 +47,11 @@ def split(
 
 def _are_two(one: Array, other: Array, fit: Fit) -> bool:
     """Whether two groups lie apart by more than one person's looks do. Cosines count from where strangers lie."""
-    within = [(float(np.square(rows.sum(0)).sum()) / len(rows) - 1) / (len(rows) - 1) for rows in (one, other)]
+    within = min((float(np.square(rows.sum(0)).sum()) / len(rows) - 1) / (len(rows) - 1) for rows in (one, other))
     between = float(one.mean(0) @ other.mean(0))
     strangers = min(Profile.of(fit).scale.cosine(0), between)
-    apart = (between - strangers) ** 2 < SAME_DIRECTION**2 * (within[0] - strangers) * (within[1] - strangers)
-    return apart and fit.calibration.slope * (sum(within) / 2 - between) > LEAST_CONTRAST
+    apart = between - strangers < SAME_PERSON * (within - strangers)
+    return apart and fit.calibration.slope * (within - between) > LEAST_CONTRAST
 
 
 def _gather(vectors: Array, groups: list[Array]) -> list[Array]:

@@ -115,7 +115,9 @@ def _likely_next(state: _State, columns: Array, missed: Array, room: int) -> Arr
     wanted[missed] = False
     others = columns[wanted[columns]]
     if len(others) > room:
-        others = others[np.argpartition(-_pull(state, others), room)[:room]]
+        pull = _pull(state, others)
+        best = np.flatnonzero(pull >= np.partition(pull, -room)[-room])
+        others = others[best[np.argsort(-pull[best], kind="stable")]]  # a tie goes to the lowest, as in merging
     return others[:room]
 
 
@@ -134,7 +136,7 @@ def _drop_rows(state: _State, count: int) -> Array:
     kept = state.holder[state.holder >= 0]
     worth = np.where(state.size[kept] > BATCH // 4, 2.0**40 * state.size[kept], _pull(state, kept))
     worth[np.isin(kept, state.chain[: state.counts[CHAIN]][-2:])] = np.inf
-    dropped = kept[np.argsort(worth)[: count - (len(state.holder) - len(kept))]]
+    dropped = kept[np.lexsort((-kept, worth))[: count - (len(state.holder) - len(kept))]]
     state.holder[state.slot[dropped]] = -1
     state.slot[dropped] = -1
     return np.flatnonzero(state.holder < 0)

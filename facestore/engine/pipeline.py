@@ -17,7 +17,7 @@ from facestore.engine.pairs import log_sizes
 from facestore.engine.workers import Workers
 from facestore.records import Array, Fit, Library, Outcome
 
-SMALL_CLUSTER = 100  # one that loses a face is reworked whole; a larger one hardly changes
+REDONE_FACES = 4000  # a quick regroup takes apart the smallest changed clusters, up to this many faces in all
 
 
 def learn(library: Library, stored: Fit | None, workers: Workers) -> Fit:
@@ -26,15 +26,25 @@ def learn(library: Library, stored: Fit | None, workers: Workers) -> Fit:
     return replace(fit, calibration=stored.calibration, pinned=True) if stored and stored.pinned else fit
 
 
-def to_rework(library: Library, fit: Fit, cluster: Array, rows: Array, clusters: Array) -> Array | None:
-    """The (n,) bool faces for a quick regroup, given the changed rows and cluster ids; None if it must run in full."""
-    if not len(cluster) or needs_refit(fit, library):
-        return None
-    inside = np.flatnonzero(np.isin(cluster, clusters))
-    _, which, size = np.unique(cluster[inside], return_inverse=True, return_counts=True)
-    touched = np.zeros(len(cluster), bool)
-    touched[rows] = touched[inside[size[which] <= SMALL_CLUSTER]] = True
-    return touched
+class Earlier(NamedTuple):
+    """The result that a quick regroup builds on, and what has changed since."""
+
+    cluster: Array  # (n,) int64 id, or -1 for a face alone
+    confidence: Array  # (n,) float32
+    touched: Array  # (m,) rows that are new or changed
+    touched_clusters: Array  # (m,) ids of clusters that lost a face, to a deletion or to a decision
+
+    def undone(self) -> Array:
+        """The (n,) bool faces to group afresh: the touched ones that are alone, and those of the touched clusters."""
+        ids, size = np.unique(self.cluster[np.isin(self.cluster, self.touched_clusters)], return_counts=True)
+        order = np.argsort(size, kind="stable")
+        loose = np.isin(self.cluster, ids[order[np.cumsum(size[order]) <= REDONE_FACES]])
+        loose[self.touched] |= self.cluster[self.touched] < 0
+        return loose
+
+
+def can_build_on(fit: Fit, library: Library) -> bool:
+    return len(library.vectors) > 0 and not needs_refit(fit, library)
 
 
 class Pipeline(NamedTuple):
@@ -52,13 +62,13 @@ class Pipeline(NamedTuple):
         labels = assemble(library, fit, self._exact(slice(None)), self.min_probability, workers)
         return self._assess(self._obey(labels), None)
 
-    def quick(self, cluster: Array, confidence: Array, touched: Array) -> tuple[Outcome, Array]:
-        """Rework the `touched` (n,) bool faces of an earlier result, whose `cluster` is -1 for a face alone.
-
-        Also returns the rows that were reworked: those, and any that had to move.
-        """
+    def quick(self, earlier: Earlier) -> tuple[Outcome, Array]:
+        """Rework what has changed. Also returns the rows reworked, which include any that had to move."""
+        cluster, confidence, loose = earlier.cluster, earlier.confidence, earlier.undone()
+        touched = loose.copy()
+        touched[earlier.touched] = True
         before = by_size(np.where(cluster < 0, -1 - np.arange(len(cluster)), cluster))
-        labels = self._obey(self._rework(self.library, before, touched & (cluster < 0), touched))
+        labels = self._obey(self._rework(self.library, before, loose, touched))
         reworked = touched | _moved(before, labels)
         outcome = self._assess(labels, reworked)
         return outcome._replace(confidence=np.where(reworked, outcome.confidence, confidence)), np.flatnonzero(reworked)
