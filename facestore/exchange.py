@@ -29,6 +29,8 @@ class Exchange(Store):
         """
         from facestore.formats.reading import FaceFile
 
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InputError("import_files takes each path as an argument of its own, as in import_files(*paths)")
         files = [FaceFile(Path(path), model) for path in paths]
         with self.transaction():
             reports = [self.add_batches(file.batches(), append, progress) for file in files]

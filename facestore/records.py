@@ -16,6 +16,7 @@ else:
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a phase's name, the work done and the work in all (0 when that is unknown)."""
 
+STATUSES = ("confirmed", "suggested", "grouped", "alone", "ignored")
 COMPILING = "Compiling the engine (first run only)"
 
 

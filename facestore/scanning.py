@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from facestore.catalog.contents.scans import StoredFace
 from facestore.catalog.lookup import whole_number
 from facestore.catalog.rows import Row
+from facestore.common.boxes import Box, best_pairs
 from facestore.errors import InputError, NotFoundError
-from facestore.formats.xmp_boxes import Box, best_pairs, pair_up
+from facestore.formats.xmp_boxes import pair_up
 from facestore.records import FaceBatch, Progress, silent
 from facestore.regroup import Regrouping, RegroupReport
 from facestore.xmp_names import BATCH, Named, NamesReport, XmpNames, explained, new_sidecars, read_named

@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from facestore.catalog import Store
 from facestore.catalog.contents.scans import Scans
 from facestore.catalog.lookup import clean_name
-from facestore.catalog.results import Conflict, counted
+from facestore.catalog.results import Conflict
 from facestore.catalog.rows import Row
+from facestore.common.words import counted
 from facestore.errors import InputError, NotFoundError
 from facestore.formats.xmp_boxes import pair_up
 from facestore.records import FaceBatch, Progress, silent
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from facestore.photos.decoding import Header
 
 BATCH = 200  # photographs to a transaction
-READ_AGAIN = "unread"  # in place of the stamp of sidecars that gave trouble
+READ_AGAIN = "unread"  # in place of the stamp of sidecars that gave trouble or are still to be read
 
 
 @dataclass
@@ -100,7 +101,7 @@ class XmpNames(Scans, Store):
 
         paths = self._paths_under(_absolute(folder), decided_only=True)
         images = self._images_by_path()
-        report, sidecars, in_step = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), []
+        report, sidecars, in_step = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), {}
         for path, header in _headers(paths, report, partial(progress or silent, "Writing sidecars")):
             faces = self._faces_in(path)
             unplaced = [face for face in faces if face.name and not face.box]
@@ -113,10 +114,12 @@ class XmpNames(Scans, Store):
                 report.problems.append(explained(error, f"the sidecar of {path}"))
                 continue
             _note_changes(changed, report)
-            in_step += [path] if changed and was_read and not dry_run else []
+            if changed and not dry_run:
+                in_step[path] = was_read
         if in_step:  # the next scan has no need to read back what the catalog itself said
             sidecars = new_sidecars()
-            self.record_images([{"path": path, "sidecar_stamp": sidecars.stamp(path)} for path in in_step])
+            stamps = {path: sidecars.stamp(path) if was_read else READ_AGAIN for path, was_read in in_step.items()}
+            self.record_images({"path": path, "sidecar_stamp": stamp} for path, stamp in stamps.items())
         return report
 
     def _images_by_path(self) -> dict[str, Row]:

@@ -13,11 +13,6 @@ import facestore
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="this promise holds on Linux")
 
-USER_TABLES = (
-    *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
-    *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history_rows"),
-)
-
 
 def crowd(people, each, dimension=64, seed=0):
     """Vectors of well separated people: rows 0 to each - 1 are the first person, and so on."""
@@ -37,10 +32,6 @@ def outside(path, script, parameters=None):
     """Run SQL as another client would: no extension, and foreign keys off."""
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         return (db.executescript(script) if parameters is None else db.execute(script, parameters)).fetchall()
-
-
-def contents(catalog, tables=USER_TABLES):
-    return {table: [tuple(row) for row in catalog.sql(f"SELECT * FROM {table}")] for table in tables}
 
 
 def python(code, *arguments, **options):

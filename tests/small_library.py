@@ -8,10 +8,6 @@ import pytest
 
 import facestore
 
-USER_TABLES = (
-    *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
-    *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history", "history_rows"),
-)
 FIRST, SECOND, THIRD, LONER = [1, 2, 3, 4, 5, 6], [7, 8, 9, 10], [11, 12], 13
 """The faces of clusters 1, 2 and 3, surest first, and a face alone. Faces 6 and 10 share a photograph."""
 
@@ -31,10 +27,6 @@ def small_catalog(path):
             query = "INSERT INTO suggestions (face_id, cluster_id, confidence) VALUES (?, ?, ?)"
             catalog.sql(query, [face, cluster, 1 - face / 100], write=True)
     return catalog
-
-
-def user_rows(catalog):
-    return {table: set(map(tuple, catalog.sql(f"SELECT * FROM {table}"))) for table in USER_TABLES}
 
 
 def identities(catalog):

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+USER_TABLES = (
+    *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
+    *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history", "history_rows"),
+)
 QUERY = """
     SELECT path, key, name, taken, crop_px, width, height, box_left, box_top, box_width, box_height, embedding
     FROM faces
@@ -24,3 +28,12 @@ def stored(catalog):
 
 def column(catalog, name):
     return [face[name] for face in stored(catalog)]
+
+
+def contents(catalog, tables=USER_TABLES):
+    return {table: [tuple(row) for row in catalog.sql(f"SELECT * FROM {table}")] for table in tables}
+
+
+def user_rows(catalog):
+    """In no order, since undo may put a row back in another place."""
+    return {table: set(rows) for table, rows in contents(catalog).items()}

@@ -3,19 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_library import shown, user_rows, vectors
+from small_library import shown, vectors
+from stored import user_rows
 
-import facestore
 from facestore import ConflictError, FaceBatch, InputError, NotFoundError
 
 LEFT, RIGHT = (0.1, 0.1, 0.2, 0.2), (0.6, 0.1, 0.2, 0.2)
 NEAR_LEFT = (0.12, 0.09, 0.21, 0.22)
-
-
-@pytest.fixture
-def catalog(tmp_path):
-    with facestore.open(tmp_path / "library.db", create=True) as catalog:
-        yield catalog
 
 
 def with_row(row, value):

@@ -218,6 +218,8 @@ def test_a_split_of_an_unnamed_cluster_outlasts_a_regroup(run):
     run("regroup")
     aunt = set(run.ids("--person Aunt"))
     assert len(aunt & smaller) >= 0.9 * len(smaller) and not aunt & larger
+    run("undo")
+    assert run.json("people Aunt") == [] and "as one person" in run.json("history")[0]["summary"]
 
 
 def test_one_person_gets_no_proposal(run):
@@ -277,6 +279,11 @@ def test_an_image_is_found_as_stored_or_from_the_current_folder(run):
     run("move-images as kept")
     assert run.json("remove-images kept/stored.jpg 17 --yes")["images"] == 2
     assert run.json("remove-images photos/ --yes")["images"] > 50
+
+
+def test_images_moved_to_a_url_keep_it_as_typed(run):
+    run("move-images /synthetic s3://album")
+    assert run.json("faces --order id --limit 1")[0]["path"] == "s3://album/2015/0001.jpg"
 
 
 def test_sql_reads_only_unless_asked(run):

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sharing import USER_TABLES, contents, exit_code, forked, linux_only, make_catalog, outside, python
+from sharing import exit_code, forked, linux_only, make_catalog, outside, python
+from stored import USER_TABLES, contents
 
 import facestore
 from facestore.catalog.file import guards, migrations
@@ -118,6 +119,39 @@ def test_each_migration_commits_alone_and_after_a_backup(catalog, monkeypatch):
     monkeypatch.setitem(migrations.MIGRATIONS, 2, "CREATE TABLE third (id)")
     facestore.open(catalog.path).close()
     assert state(catalog.path) == (3, ["second", "third"])
+
+
+def test_sqlites_name_for_memory_makes_no_file_of_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(facestore.InputError, match="in memory"):
+        facestore.open(":memory:", create=True)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_commit_is_synced_so_that_a_power_cut_cannot_take_it_back(catalog):
+    with catalog._reading() as db:
+        assert (db.pragma("synchronous"), db.pragma("fullfsync")) == (3, 1)
+
+
+def test_a_catalog_works_without_the_calls_that_only_linux_has(tmp_path):
+    script = """
+import os, pathlib, sys
+import numpy, numpy.linalg, apsw
+sys.platform, sys.modules["fcntl"] = "darwin", None
+del os.register_at_fork, os.pread, os.pwrite, os.fdatasync
+import facestore
+os.chdir(sys.argv[1])
+with facestore.open("library.db", create=True) as catalog:
+    catalog.add_faces([[1, 0], [1, 1]], ["a.jpg", "b.jpg"], names=["Grandma", None])
+    copy = catalog.backup("copy.db")
+    print(catalog.neighbours(2)[0].name, catalog.check().ok)
+copy.write_bytes(copy.read_bytes()[:50_000])
+try:
+    facestore.open(copy)
+except facestore.CatalogError as error:
+    print("truncated" in str(error))
+"""
+    assert python(script, tmp_path).split() == ["Grandma", "True", "True"]
 
 
 def obey_permissions():
@@ -318,7 +352,7 @@ def test_several_written_statements_are_all_or_nothing(catalog):
     assert names(catalog) == []
 
 
-@pytest.mark.parametrize("table", [*USER_TABLES, "history"])
+@pytest.mark.parametrize("table", USER_TABLES)
 def test_the_connection_of_a_regroup_cannot_write_a_table_of_the_users(catalog, table):
     before = contents(catalog)
     for statement in (f"DELETE FROM {table}", f"INSERT INTO {table} SELECT * FROM {table}", f"DROP TABLE {table}"):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from small_library import FIRST, LONER, SECOND, THIRD, shown, small_catalog, user_rows
+from small_library import FIRST, LONER, SECOND, THIRD, shown, small_catalog
+from stored import user_rows
 
 from facestore import ConflictError, InputError, NotFoundError
 

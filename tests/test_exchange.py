@@ -19,12 +19,6 @@ SOUND = "image,key,e0,e1,score\n1,a,1,2,9\n2,b,3,4,9\n"
 
 
 @pytest.fixture
-def catalog(tmp_path):
-    with facestore.open(tmp_path / "library.db", create=True) as catalog:
-        yield catalog
-
-
-@pytest.fixture
 def fresh(tmp_path):
     with facestore.open(tmp_path / "fresh.db", create=True) as catalog:
         yield catalog
@@ -178,3 +172,8 @@ def test_an_npz_import_loads_no_table_library(run):
     script = "import sys, facestore; facestore.open('a.db', create=True).import_files('faces.npz'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {"pyarrow", "numba", "scipy"}.isdisjoint(modules)
+
+
+def test_a_list_of_paths_is_refused_with_the_way_to_pass_them(catalog):
+    with pytest.raises(facestore.InputError, match=r"import_files\(\*paths\)"):
+        catalog.import_files(["faces.npz"])

@@ -14,7 +14,8 @@ import time
 
 import apsw
 import pytest
-from sharing import USER_TABLES, contents, crowd, exit_code, forked, linux_only, make_catalog
+from sharing import crowd, exit_code, forked, linux_only, make_catalog
+from stored import USER_TABLES, contents
 
 import facestore
 from facestore.catalog.file import connection, locks
@@ -23,7 +24,7 @@ from facestore.errors import CatalogError
 pytestmark = linux_only
 
 KILLS = int(os.environ.get("FACESTORE_KILLS", "24"))
-TABLES = (*USER_TABLES, "clusters", "suggestions")
+TABLES = sorted({*USER_TABLES, "clusters", "suggestions"} - {"history"})  # which holds the time
 NEW = crowd(10, 10, seed=1)
 ACTIONS = {
     "import": lambda catalog: catalog.add_faces(NEW, images=range(100), names=["Cousin", *[None] * 99]),

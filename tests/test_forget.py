@@ -1,7 +1,8 @@
 import pytest
-from small_library import shell, shown, small_catalog, user_rows, vectors
+from small_library import shell, shown, small_catalog, vectors
+from stored import user_rows
 
-from facestore import ConflictError, InputError
+from facestore import ConflictError, InputError, NotFoundError
 
 BOX = (0.1, 0.1, 0.2, 0.2)
 
@@ -35,6 +36,33 @@ def test_no_name_or_vector_of_a_forgotten_person_stays_in_the_bytes(catalog):
     assert catalog.check().problems == ()
 
 
+def test_a_deleted_person_can_still_be_forgotten(catalog):
+    catalog.confirm([1, 2], "Neighbour")
+    catalog.delete_person("Neighbour")
+    catalog.confirm(2, "Uncle")
+    assert catalog.forget("neighbour").face_ids == [1]
+    assert b"Neighbour" not in catalog.path.read_bytes()
+    assert shown(catalog, 2) == ["confirmed Uncle"] and catalog.check().ok
+
+
+def test_a_forgotten_name_goes_also_from_someone_who_bore_it_by_mistake(catalog):
+    catalog.confirm(1, "Neighbour")
+    catalog.confirm(7, "Uncle")
+    catalog.rename(2, "Neighbour")
+    catalog.confirm(8, 2)
+    catalog.rename(2, "Cousin")
+    catalog.forget(1)
+    assert b"Neighbour" not in catalog.path.read_bytes()
+    assert shown(catalog, 7, 8) == ["confirmed Cousin"] * 2
+
+
+def test_forgetting_a_former_name_says_whose_it_is_now(catalog):
+    catalog.confirm(1, "Neighbour")
+    catalog.rename("Neighbour", "Uncle")
+    with pytest.raises(NotFoundError, match=r"Neighbour is now Uncle \(person 1\)"):
+        catalog.forget("Neighbour")
+
+
 def test_forget_shows_first_what_it_will_erase_and_takes_suggested_faces_only_on_request(catalog):
     catalog.name_cluster(1, "Neighbour")
     before = user_rows(catalog)
@@ -59,6 +87,14 @@ def test_a_forgotten_face_is_not_imported_again_by_box_key_or_vector(catalog):
     images, boxes = ["/moved/6.jpg", "keyed", "bare"], [(0.11, 0.1, 0.2, 0.21), None, None]
     ids = catalog.add_faces(embeddings, images, keys=[None, "k", None], boxes=boxes, names=["Neighbour"] * 3)
     assert (ids, catalog.people()) == ([None] * 3, [])
+
+
+def test_a_name_on_a_forgotten_face_in_a_copy_of_its_photograph_stays_out(catalog):
+    catalog.confirm(1, "Neighbour")
+    catalog.forget("Neighbour")
+    assert catalog.add_faces(vectors(13)[:1], ["copy.jpg"], boxes=[BOX]) == [None]
+    assert catalog.add_faces(None, ["copy.jpg"], boxes=[BOX], names=["Neighbour"]) == [None]
+    assert catalog.people() == []
 
 
 def test_forget_cannot_be_part_of_a_transaction(catalog):

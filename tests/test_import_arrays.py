@@ -7,18 +7,11 @@ import numpy as np
 import pytest
 from stored import column, stored
 
-import facestore
 from facestore.errors import FacestoreError, InputError
 from facestore.formats.columns import CHUNK_ROWS
 from facestore.formats.reading import FaceFile
 
 VECTORS = np.array([[1, 0.5, 0.25], [-0.5, 2, 0], [0, 0.25, -1]], np.float32)
-
-
-@pytest.fixture
-def catalog(tmp_path):
-    with facestore.open(tmp_path / "library.db", create=True) as catalog:
-        yield catalog
 
 
 @pytest.fixture

@@ -7,17 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 from stored import column, stored
 
-import facestore
 from facestore.errors import InputError
 from facestore.formats import delimited, json_lines
 
 VECTORS = [[0.5, -0.25], [1.0, 2.0]]
-
-
-@pytest.fixture
-def catalog(tmp_path):
-    with facestore.open(tmp_path / "library.db", create=True) as catalog:
-        yield catalog
 
 
 @pytest.fixture

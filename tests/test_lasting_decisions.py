@@ -58,6 +58,59 @@ def test_an_applied_split_lasts_and_so_does_undoing_it(catalog, lasts):
     lasts([ONE + TWIN, OTHER])
 
 
+def test_a_split_of_an_unnamed_cluster_names_one_side_and_takes_one_undo(catalog, lasts):
+    catalog.apply_split(None, TWIN, "Her sister")
+    assert (catalog.person("Her sister").confirmed, len(catalog.faces(status="grouped"))) == (3, len(ONE + OTHER))
+    lasts([ONE, TWIN, OTHER])
+    catalog.undo()
+    assert catalog.people() == catalog.history() == []
+    lasts([ONE + TWIN, OTHER])
+
+
+def test_faces_detached_as_someone_do_not_name_the_cluster_that_they_leave(catalog, lasts):
+    catalog.detach(TWIN, "Her sister")
+    lasts([ONE, TWIN, OTHER])
+    assert catalog.person("Her sister").confirmed == len(TWIN) and len(catalog.history()) == 1
+    catalog.name_cluster(catalog.faces(image=0)[0].cluster_id, "Her sister")
+    lasts([ONE + TWIN, OTHER])
+
+
+def test_a_split_that_the_vectors_do_not_favour_never_gives_a_face_back(catalog):
+    catalog.confirm(1, "Grandma")
+    catalog.apply_split("Grandma", moved := TWIN + ONE[-4:], "Her sister")
+    catalog.regroup()
+    assert not {row.face_id for row in catalog.faces("Grandma")} & set(moved)
+    catalog.confirm(moved, "Her sister")
+    catalog.merge("Her sister", "Grandma")
+    assert catalog.info().rejections == 0
+
+
+def test_a_split_can_be_split_back(catalog, lasts):
+    catalog.confirm(1, "Grandma")
+    catalog.apply_split("Grandma", TWIN + ONE[-4:], "Her sister")
+    catalog.apply_split("Her sister", ONE[-4:], "Grandma")
+    lasts([ONE, TWIN, OTHER])
+
+
+@pytest.mark.parametrize("lose", ["remove_faces", "ignore"])
+def test_a_detached_face_stays_out_when_the_faces_that_stood_for_its_cluster_go(catalog, lose):
+    catalog.detach(13)
+    anchors = [row.other_face_id for row in catalog.sql("SELECT * FROM face_pairs")]
+    getattr(catalog, lose)(anchors)
+    catalog.regroup()
+    assert not catalog.faces(status="grouped", image=12)
+    while catalog.history():
+        catalog.undo()
+    assert catalog.sql("SELECT * FROM face_pairs") == []
+
+
+def test_clusters_marked_the_same_stay_one_when_the_faces_that_stood_for_them_are_removed(catalog, lasts):
+    catalog.mark_same(1, 2)
+    anchors = {face for row in catalog.sql("SELECT * FROM face_pairs") for face in row[:2]}
+    catalog.remove_faces(anchors)
+    lasts([[face for face in ONE + TWIN + OTHER if face not in anchors]])
+
+
 def test_clusters_marked_the_same_stay_one_until_that_is_undone(catalog, lasts):
     catalog.mark_same(1, 2)
     lasts([ONE + TWIN + OTHER])

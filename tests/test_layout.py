@@ -11,7 +11,7 @@ import facestore
 
 PACKAGE = Path(facestore.__file__).parent
 SOURCES = sorted(PACKAGE.rglob("*.py"))
-SHARED = {"errors", "records"}
+SHARED = {"common", "errors", "records"}
 PUBLIC = {"", *SHARED, *facestore.__all__, "__version__"}
 
 

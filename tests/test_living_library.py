@@ -13,7 +13,7 @@ from decision_model import Model
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
-from small_library import user_rows
+from stored import user_rows
 
 import facestore
 from facestore import ConflictError, InputError
@@ -37,7 +37,7 @@ class LivingLibrary(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.catalog = facestore.open(Path(self.folder.name) / "library.db", create=True)
         self.catalog.calibrate(pin=facestore.Calibration(16.2, -7.0, 0.0))
-        self.model, self.stack = Model(), []
+        self.model, self.stack, self.inherited = Model(), [], set()
         self.rows, self.forgotten, self.root = {}, set(), "/photos"
         self.bring(range(34))
         self.catalog.regroup()
@@ -117,10 +117,27 @@ class LivingLibrary(RuleBasedStateMachine):
             )
             self.model.confirmations[face] = actual.confirmations[face]
 
+    def withdraw_splits(self, one, other, faces):
+        query = """SELECT id FROM history WHERE action = 'apply_split'
+                   AND (person_id, from_person_id) IN (VALUES (?1, ?2), (?2, ?1))"""
+        splits = {row.id for row in self.catalog.sql(query, [one, other])}
+        for entry, (before, after) in zip(self.catalog.history()[::-1], self.stack, strict=False):
+            for face, person in after.rejections.keys() - before.rejections.keys():
+                if entry.id in splits and face in faces:
+                    self.model.rejections.pop((face, person), None)
+
     def members(self, *clusters):
         return [row.face_id for cluster in clusters for row in self.catalog.faces(cluster=cluster)]
 
+    def adopt_heirs(self, faces, actual):
+        """Other faces may take the place of these in their pairs, one for one. Gives the new pairs."""
+        heirs = {pair: verdict for pair, verdict in actual.pairs.items() if pair not in self.model.pairs}
+        assert Counter(heirs.values()) <= Counter(v for pair, v in self.model.pairs.items() if set(pair) & set(faces))
+        self.model.pairs |= heirs
+        return heirs
+
     def lose(self, faces):
+        self.inherited |= self.adopt_heirs(faces, Model.read(self.catalog)).keys()
         self.rows = {row: face for row, face in self.rows.items() if face not in faces}
         for model in (self.model, *(model for entry in self.stack for model in entry)):
             model.drop_faces(faces)
@@ -164,7 +181,8 @@ class LivingLibrary(RuleBasedStateMachine):
 
     @rule(chosen=some)
     def ignore(self, chosen):
-        def expect(*_):
+        def expect(_, actual):
+            self.adopt_heirs(self.faces(chosen), actual)
             for face in self.faces(chosen):
                 self.model.ignored[face] = True
                 self.model.confirmations.pop(face, None)
@@ -181,7 +199,12 @@ class LivingLibrary(RuleBasedStateMachine):
     @rule(pick=picks)
     def ignore_cluster(self, pick):
         guesses = {face: True for face in self.members(self.cluster(pick)) if face not in self.model.confirmations}
-        self.decide("ignore_cluster", self.cluster(pick), expect=lambda *_: self.model.ignored.update(guesses))
+
+        def expect(_, actual):
+            self.adopt_heirs(guesses, actual)
+            self.model.ignored.update(guesses)
+
+        self.decide("ignore_cluster", self.cluster(pick), expect=expect)
 
     @precondition(has_clusters)
     @rule(pick=picks, name=names)
@@ -219,9 +242,11 @@ class LivingLibrary(RuleBasedStateMachine):
         faces = [row.face_id for row in self.catalog.faces(source, order="id")]
 
         def expect(target, actual):
+            self.withdraw_splits(source, target, faces[::2])
             self.model.confirmations.update({face: target for face in faces[::2] if face in self.model.confirmations})
             self.adopt_confirmations(faces, [source, target], actual, at_most=len(faces))
             self.adopt_pairs(faces, actual)
+            self.model.rejections |= {(face, source): True for face in faces[::2] if face not in actual.confirmations}
 
         self.decide("apply_split", source, faces[::2], self.named(name), expect=expect, may_refuse=True)
 
@@ -236,6 +261,7 @@ class LivingLibrary(RuleBasedStateMachine):
 
         def expect(*_):
             if source != target:
+                self.withdraw_splits(source, target, self.rows.values())
                 model.confirmations = {face: target if p == source else p for face, p in model.confirmations.items()}
                 model.rejections = {(face, target if p == source else p): True for face, p in model.rejections}
                 name, born, hidden = model.people[target]
@@ -276,6 +302,8 @@ class LivingLibrary(RuleBasedStateMachine):
             self.catalog.undo(discard=True)
         else:
             self.model.take_back(before, after)
+            for pair in self.inherited - Model.read(self.catalog).pairs.keys():
+                self.model.pairs.pop(pair, None)  # an heir goes with the decision that it serves
 
     @rule(quick=st.booleans())
     def regroup(self, quick):

@@ -5,7 +5,8 @@ import re
 import stat
 
 import pytest
-from sharing import WRITING, contents, crowd, held, linux_only, make_catalog, outside
+from sharing import WRITING, crowd, held, linux_only, make_catalog, outside
+from stored import contents
 
 import facestore
 from facestore.errors import CatalogError, ConflictError, InputError

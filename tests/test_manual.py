@@ -1,11 +1,12 @@
-"""The SQL cookbook, the schema page and the Python page say what is so."""
+"""The README and the docs say what is so."""
 
 import re
 from pathlib import Path
 
 import pytest
 import sqlite_vec
-from small_library import identities, shell, small_catalog, user_rows
+from small_library import identities, shell, small_catalog
+from stored import user_rows
 
 import facestore
 
@@ -18,6 +19,15 @@ def page(name):
 
 def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+PAGES = [name for name in ("../README.md", *(path.name for path in DOCS.glob("*.md"))) if blocks(name, "python")]
+
+
+def run_examples(name):
+    names = {}
+    exec("\n".join(blocks(name, "python")), names)
+    return names
 
 
 @pytest.fixture
@@ -58,9 +68,20 @@ def test_the_schema_page_names_every_table_and_gives_each_views_columns(catalog)
 
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(blocks("python.md", "python")), names)
+    names = run_examples("python.md")
     assert len(names["photos"]) > 3 and len(names["similar"]) == 10
+
+
+def test_the_pandas_examples_read_every_face(catalog, monkeypatch):
+    pytest.importorskip("pandas")
+    monkeypatch.chdir(catalog.path.parent)
+    assert len(run_examples("clients.md")["faces"]) == 13
+
+
+@pytest.mark.parametrize("name", sorted(set(PAGES) - {"python.md", "clients.md"}))
+def test_every_other_pages_examples_run_and_their_assertions_hold(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(name)
 
 
 def test_the_python_page_names_every_public_method():

@@ -2,13 +2,15 @@ import shutil
 
 import numpy as np
 import pytest
-from sharing import contents, crowd, make_catalog, outside
+from sharing import crowd, make_catalog, outside
+from small_library import small_catalog
+from stored import contents
 
 import facestore
 from facestore.catalog import neighbours
 from facestore.catalog.neighbours import index
 from facestore.errors import InputError, NotFoundError
-from facestore.records import Calibration, Fit
+from facestore.records import STATUSES, Calibration, Fit
 
 PEOPLE, EACH = 400, 12
 VECTORS = crowd(PEOPLE, EACH)
@@ -87,6 +89,22 @@ def test_a_filter_applies_before_the_best_are_taken(catalog, searches):
     assert not searches
     assert ids(catalog.neighbours(1, k=7, status="alone")) == best(VECTORS, 0, 7, among=range(8, len(VECTORS) + 1))
     assert len(searches) == 1
+
+
+def test_each_status_filter_takes_the_faces_that_the_view_shows(tmp_path):
+    with small_catalog(tmp_path / "small.db") as catalog:
+        catalog.name_cluster(1, "Grandma")
+        catalog.reject(5, "Grandma")
+        catalog.ignore(7)
+        for status in STATUSES:
+            found = catalog.neighbours(np.ones(16), k=20, status=status)
+            assert sorted(ids(found)) == ids(catalog.faces(status=status, order="id")) != []
+
+
+def test_a_broad_filter_passes_over_the_slots_of_deleted_faces(catalog, searches):
+    catalog.remove_faces(range(2, 8))
+    assert ids(catalog.neighbours(1, k=5, status="alone")) == best(VECTORS, 0, 5, among=range(8, len(VECTORS) + 1))
+    assert not set(searches[0].tolist()) & set(range(8)) - {1}
 
 
 def test_outside_writes_show_at_once_and_reach_the_index_with_the_next_write(catalog, searches):

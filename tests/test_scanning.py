@@ -294,6 +294,13 @@ def test_a_scan_does_not_read_back_an_undone_name(catalog, folder):
     assert catalog.scan(folder).named == 0
 
 
+def test_an_undone_name_is_not_read_back_and_leaves_the_sidecar_at_the_next_write(catalog, folder):
+    catalog.write_xmp()
+    catalog.undo()
+    assert catalog.read_xmp().named == 0 and catalog.people() == []
+    assert catalog.write_xmp().replaced == [f"{folder / 'a.jpg.xmp'}: Grandma becomes unnamed"]
+
+
 def test_a_photograph_and_a_crop_come_by_id_and_upright(catalog, folder):
     paint(folder / "a.jpg", PAIR, orientation=6)
     catalog.scan(folder)

@@ -5,7 +5,7 @@ import pytest
 from photographs import recogniser_file
 
 import facestore
-from facestore.catalog.contents.matching import overlap
+from facestore.common.boxes import overlap
 
 pytest.importorskip("cv2", reason="the photos extra is not installed")
 

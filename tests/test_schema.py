@@ -1,7 +1,8 @@
 """The schema as another client meets it: through the sqlite3 shell, with no extension."""
 
 import pytest
-from small_library import USER_TABLES, shell, shown, small_catalog, user_rows, vectors
+from small_library import shell, shown, small_catalog, vectors
+from stored import USER_TABLES, user_rows
 
 from facestore.catalog.file.migrations import schema
 

@@ -4,7 +4,8 @@ import threading
 
 import numpy as np
 import pytest
-from sharing import READING, contents, crowd, held, make_catalog, outside
+from sharing import READING, crowd, held, make_catalog, outside
+from stored import contents
 
 import facestore
 from facestore.catalog.suggestions.difference import keep_ids

@@ -1,5 +1,6 @@
 import pytest
-from small_library import identities, shell, shown, small_catalog, user_rows, vectors
+from small_library import identities, shell, shown, small_catalog, vectors
+from stored import user_rows
 
 import facestore
 from facestore import ConflictError, NotFoundError
@@ -24,6 +25,8 @@ def catalog(tmp_path):
         ("name_cluster", 1, "Uncle", True),
         ("ignore_cluster", 2),
         ("detach", 7),
+        ("detach", [7, 8], "Uncle"),
+        ("apply_split", None, [8, 9], "Uncle"),
         ("mark_same", 2, 3),
         ("mark_different", 1, 2),
         ("apply_split", "Grandma", [1, 2, 3], "Her sister"),

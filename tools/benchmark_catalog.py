@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,23 @@ from facestore.records import Array, Outcome
 
 Line = tuple[str, str]
 _NAMED_PEOPLE = 200
+_TYPICAL_PERSON = 40  # people's ids go by falling size
+_VIEWS = {
+    "face_identities": ("person_id", "name", "cluster_id", "image_id", "path"),
+    "person_photos": ("person_id", "name", "image_id", "path"),
+    "photo_people": ("image_id", "path"),
+    "person_summaries": ("person_id", "name"),
+    "cluster_summaries": ("person_id", "name", "cluster_id"),
+    "uncertain_suggestions": ("person_id", "name", "image_id", "path"),
+    "face_runners_up": ("person_id", "name", "image_id"),
+    "companions": ("person_id", "name"),
+    "cluster_lookalikes": ("person_id", "name", "cluster_id"),
+}
+_ALTERNATIVES = f"""
+    INSERT INTO runners_up SELECT face_id, face_id % {_NAMED_PEOPLE} + 1, 0.1 FROM suggestions
+        WHERE confidence < 0.5 AND face_id % {_NAMED_PEOPLE} + 1 IN (SELECT id FROM people);
+    INSERT INTO lookalikes SELECT id, id / 2, (id % 100) / 100.0 FROM clusters WHERE id / 2 IN (SELECT id FROM clusters)
+"""
 
 
 @click.command(help=__doc__.splitlines()[0])
@@ -58,6 +76,9 @@ class Clock:
         function(*arguments, **options)
         return self.now() - start
 
+    def best(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+        return min(self.once(function, *arguments, **options) for _ in range(3))
+
     def median(self, function: Callable[[Any], Any], arguments: Iterable[Any]) -> float:
         return statistics.median(self.once(function, argument) for argument in arguments)
 
@@ -69,17 +90,30 @@ def milliseconds(seconds: float) -> str:
 def measure(folder: Path, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
     vectors, path = library["embeddings"].astype(np.float32), folder / "library.db"
     paths = [f"/photos/{image // 1000}/IMG_{image:07}.jpg" for image in library["image"].tolist()]
+    with facestore.open(folder / "named.db", create=True) as catalog:
+        keys, names = [f"face-{row}" for row in range(len(paths))], [f"Person {row % 500}" for row in range(len(paths))]
+        yield from import_steps("import with keys and names", catalog, clock, vectors, paths, keys=keys, names=names)
+    catalog.path.unlink()
     with facestore.open(path, create=True) as catalog:
-        seconds = clock.once(catalog.add_faces, vectors, images=paths, crop_px=library["crop_px"])
-        yield "import", f"{len(vectors) / seconds:,.0f} faces/s"
+        boxes = np.hstack([np.random.default_rng(0).uniform(0, 0.9, (len(paths), 2)), np.full((len(paths), 2), 0.1)])
+        yield from import_steps(
+            "import with boxes", catalog, clock, vectors, paths, boxes=boxes, crop_px=library["crop_px"]
+        )
         yield from regroup_steps(catalog, library, clock)
+        catalog.sql(_ALTERNATIVES, write=True)
         yield "file", f"{path.stat().st_size / 1e6:,.1f} MB, {path.stat().st_size / vectors.nbytes:.2f} x the vectors"
         yield "open", milliseconds(clock.median(lambda _: facestore.open(path).close(), range(21)))
         yield from neighbour_steps(catalog, vectors, folder / "flat.db", clock)
-        yield from view_steps(catalog, clock)
+        for steps in (view_steps, listing_steps, decision_steps):
+            yield from steps(catalog, clock)
         yield "check", milliseconds(clock.once(catalog.check))
         yield "backup", milliseconds(clock.once(catalog.backup, folder / "backup.db"))
         yield "compact", milliseconds(clock.once(catalog.compact))
+
+
+def import_steps(name: str, catalog: facestore.Catalog, clock: Clock, *faces: Any, **columns: Any) -> Iterator[Line]:
+    for label in (name, "  the same again"):
+        yield label, f"{len(faces[0]) / clock.once(catalog.add_faces, *faces, **columns):,.0f} faces/s"
 
 
 def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
@@ -127,17 +161,38 @@ def neighbour_steps(catalog: facestore.Catalog, vectors: Array, flat_path: Path,
 
 
 def view_steps(catalog: facestore.Catalog, clock: Clock) -> Iterator[Line]:
-    """Every view that has a person or a photograph in it, for the median of a spread of each."""
-    images = catalog.sql("SELECT max(id) FROM images")[0][0]
-    spreads = {"person_id": range(1, _NAMED_PEOPLE, 10), "image_id": range(1, images, images // 20)}
-    for view, column in catalog.sql(
-        """SELECT view.name, field.name FROM sqlite_master AS view, pragma_table_info(view.name) AS field
-           WHERE view.type = 'view' AND field.name IN ('person_id', 'image_id')
-             AND view.name NOT GLOB 'routine_*' AND view.name NOT IN ('ruled_out', 'suggestion_rules')"""
-    ):
-        query = f"SELECT * FROM {view} WHERE {column} = ?"
-        seconds = clock.median(lambda value, query=query: catalog.sql(query, [value]), spreads[column])
-        yield f"{view} by {column}", milliseconds(seconds)
+    """Each view by each column that an index serves, for a typical person and one of their photographs."""
+    values = catalog.faces(person=min(_TYPICAL_PERSON, catalog.info().people), limit=1)[0]
+    for view, columns in _VIEWS.items():
+        for column in columns:
+            query = f"SELECT * FROM {view} WHERE {column} = ?"
+            yield f"{view} by {column}", milliseconds(clock.best(catalog.sql, query, [values[column]]))
+        yield f"{view}, first 100 rows", milliseconds(clock.best(catalog.sql, f"SELECT * FROM {view} LIMIT 100"))
+
+
+def listing_steps(catalog: facestore.Catalog, clock: Clock) -> Iterator[Line]:
+    size, page = catalog.person(1).faces, partial(catalog.faces, limit=100)
+    for name, listing in {
+        "info": catalog.info,
+        "people": catalog.people,
+        "100 clusters": partial(catalog.clusters, limit=100),
+        f"the best 100 of a person's {size:,} faces": partial(page, 1),
+        "100 from the middle of their suggestions": partial(page, 1, status="suggested", offset=size // 2),
+        "100 faces that are alone": partial(page, status="alone"),
+    }.items():
+        yield name, milliseconds(clock.best(listing))
+
+
+def decision_steps(catalog: facestore.Catalog, clock: Clock) -> Iterator[Line]:
+    largest = catalog.clusters(person=1, limit=1)[0]
+    face = catalog.faces(person=1, order="uncertain", limit=1)[0].face_id
+    for name, decide in {
+        "confirm one face": partial(catalog.confirm, face, 1),
+        "reject one face": partial(catalog.reject, face, 1),
+        f"merge the person with {largest.size:,} faces": partial(catalog.merge, 1, 2),
+        f"confirm all {largest.size:,}": partial(catalog.name_cluster, largest.id, 1, all_faces=True),
+    }.items():
+        yield name, f"{milliseconds(clock.once(decide))}, undo {milliseconds(clock.once(catalog.undo))}"
 
 
 def recall_at_10(catalog: facestore.Catalog, vectors: Array, queries: int) -> float:

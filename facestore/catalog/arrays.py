@@ -44,6 +44,16 @@ def look_up(sorted_ids: Array, values: Array, ids: Array, missing: Any = -1) -> 
     return np.append(values, np.array(missing, values.dtype))[rows_of(sorted_ids, ids)]
 
 
+def is_sound(vectors: Array) -> Array:
+    """Which (n, d) float32 rows have a direction: they are finite and not all zero."""
+    with np.errstate(all="ignore"):
+        squares = np.einsum("ij,ij->i", vectors, vectors)
+    sound = (squares > 0) & np.isfinite(squares)
+    doubtful = vectors[~sound]  # their squares may only have been too large or too small for float32
+    sound[~sound] = np.isfinite(doubtful).all(axis=1) & doubtful.any(axis=1)
+    return sound
+
+
 def unit_length(vectors: Array, out: Array) -> Array:
     """Scale (n, d) float32 rows into `out`, and say which are sound: finite and not all zero."""
     with np.errstate(all="ignore"):

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import apsw
 
+from facestore.common.words import sample
 from facestore.errors import InputError, NotFoundError
 
 MAX_NAME_LENGTH = 200
@@ -30,11 +31,6 @@ def given(ids: Iterable[Any], **others: Any) -> dict[str, Any]:
 
 def column(db: apsw.Connection, query: str, parameters: Any = ()) -> list[Any]:
     return [row[0] for row in db.execute(query, parameters).fetchall()]
-
-
-def sample(values: list[Any]) -> str:
-    """The first few, for a message."""
-    return ", ".join(map(str, values[:8])) + (f" and {len(values) - 8:,} more" if len(values) > 8 else "")
 
 
 def whole_number(value: Any, what: str) -> int:
@@ -124,6 +120,13 @@ def identifier(value: Any, what: str) -> str:
     return _storable(value, what)
 
 
+def are_identifiers(values: list[Any]) -> bool:
+    """Whether all are text that is not blank and that `identifier` leaves as it is. Far quicker than asking it."""
+    if set(map(type, values)) != {str} or not all(map(str.strip, values)):
+        return False
+    return max(map(len, values)) <= MAX_PATH_LENGTH and _is_storable("".join(values))
+
+
 def iso_time(value: Any, what: str) -> str:
     """A date, or a date and time, in the ISO 8601 form that SQLite reads."""
     text = value.isoformat() if isinstance(value, date) else value
@@ -139,9 +142,13 @@ def iso_time(value: Any, what: str) -> str:
 
 
 def _storable(text: str, what: str) -> str:
+    if not _is_storable(text):
+        raise InputError(f"{what} must be valid Unicode with no NUL character, unlike {text!r:.80}")
+    return str(text)
+
+
+def _is_storable(text: str) -> bool:
     try:
-        if b"\0" not in text.encode():
-            return str(text)
+        return b"\0" not in text.encode()
     except UnicodeEncodeError:
-        pass
-    raise InputError(f"{what} must be valid Unicode with no NUL character, unlike {text!r:.80}")
+        return False

@@ -10,8 +10,8 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import Image, Person, find_cluster, find_person, fold, identifier, whole_number
 from facestore.catalog.rows import Row, Rows, fetch, make_row
 from facestore.errors import InputError, NotFoundError
+from facestore.records import STATUSES
 
-STATUSES = ("confirmed", "suggested", "grouped", "alone", "ignored")
 _ORDERS = {"id": "face_id", "best": "confidence DESC, face_id", "uncertain": "confidence, face_id"}
 _PAGE = "LIMIT :limit OFFSET :offset"
 _PEOPLE = """SELECT person_id AS id, name, faces, confirmed, suggested, clusters, born, hidden, cover_face_id

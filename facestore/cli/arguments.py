@@ -6,13 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import PureWindowsPath
 from typing import Any, TypeVar, overload
 
 import click
 
 import facestore
 from facestore.cli.output import SCREENFUL
+from facestore.common.paths import is_relative
 from facestore.errors import InputError, NotFoundError
 
 PERSON_HELP = "A PERSON is a name or an id. Write name:2 or id:2 when it could be either."
@@ -91,11 +91,6 @@ def known(catalog: facestore.Catalog, person: str | int) -> Any:
 def new_name(text: str) -> str:
     """Where only a name can stand it needs no prefix, but one typed from habit is not part of the name."""
     return text.removeprefix("name:")
-
-
-def is_relative(path: str) -> bool:
-    """False also for an app's integer key, and for an absolute path of another system."""
-    return not (DIGITS.fullmatch(path) or PureWindowsPath(path).root)
 
 
 def at_paths(paths: Sequence[str | None], action: Callable[..., Result]) -> Result:

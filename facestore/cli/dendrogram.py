@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, maxdists
 
-from facestore.cli.output import count, plain
+from facestore.cli.output import plain
+from facestore.common.words import counted
 from facestore.errors import InputError, MissingExtraError
 from facestore.records import Array
 
@@ -46,7 +47,7 @@ def dendrogram(face_ids: Sequence[int], tree: Array, groups: Sequence[Sequence[i
         axes.set_xticks(range(len(leaves)), [str(face_ids[leaf]) for leaf in leaves], rotation=90, fontsize=8)
     axes.set_xlabel("face id" if len(leaves) <= MOST_LABELS else "faces, in the order of the tree")
     axes.set_ylabel("cosine distance between the branches' mean faces")
-    axes.set_title(f"{plain(title)}: {count(len(leaves), 'face')}", loc="left", parse_math=False)
+    axes.set_title(f"{plain(title)}: {counted(len(leaves), 'face')}", loc="left", parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     if groups:
         figure.legend(handles=legend(colours), loc="outside lower center", ncols=4, frameon=False)
@@ -94,7 +95,7 @@ def draw_branches(axes: Axes, tree: Array, leaves: Array, leaf_colours: list[str
 def legend(colours: list[str]) -> list[Patch]:
     names = {colour: f"group {number}" for number, colour in enumerate(COLOURS, 1)} | {GREY: "the rest"}
     return [
-        Patch(color=colour, label=f"{name}: {count(colours.count(colour), 'face')}")
+        Patch(color=colour, label=f"{name}: {counted(colours.count(colour), 'face')}")
         for colour, name in names.items()
         if colour in colours
     ]

@@ -9,15 +9,8 @@ from pathlib import Path
 import click
 
 import facestore
-from facestore.cli.output import (
-    catalog_argument,
-    count,
-    json_option,
-    note,
-    pass_catalog,
-    print_result,
-    progress_bar,
-)
+from facestore.cli.output import catalog_argument, json_option, note, pass_catalog, print_result, progress_bar
+from facestore.common.words import counted
 from facestore.errors import FacestoreError
 
 MOST_LISTED = 20
@@ -83,4 +76,4 @@ def export(catalog: facestore.Catalog, file: Path, as_json: bool) -> None:
     """
     with progress_bar() as progress:
         faces = catalog.export(file, progress=progress)
-    print_result({"faces": faces, "path": file}, as_json, f"Exported {count(faces, 'face')} to {file}.")
+    print_result({"faces": faces, "path": file}, as_json, f"Exported {counted(faces, 'face')} to {file}.")

@@ -18,11 +18,10 @@ from facestore.cli.output import (
     print_record,
     say,
 )
+from facestore.records import STATUSES
 
 person_option = click.option("--person", metavar="PERSON", help="Only this person's.")
-status_option = click.option(
-    "--status", type=click.Choice(["confirmed", "suggested", "grouped", "alone", "ignored"], case_sensitive=False)
-)
+status_option = click.option("--status", type=click.Choice(STATUSES, case_sensitive=False))
 
 
 @click.command()

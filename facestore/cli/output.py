@@ -20,6 +20,7 @@ from typing import Any
 import click
 
 import facestore
+from facestore.common.words import counted
 from facestore.records import COMPILING, Progress
 
 # Terminal controls, line breaks, overrides of the writing direction, and the undecodable bytes of a file name.
@@ -56,11 +57,6 @@ def say(line: str = "") -> None:
 def note(line: str) -> None:
     """Print one line that is not part of the result."""
     click.echo(plain(line), err=True)
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """A number with its noun: "1 face", "1,200 faces"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def jsonable(value: Any) -> Any:
@@ -111,7 +107,7 @@ def cell(value: Any, decimals: int = 3) -> str:
     if isinstance(value, float):
         return f"{value:.{decimals}f}" if abs(value) < 1e15 else repr(value)
     if isinstance(value, bytes):
-        return f"<{count(len(value), 'byte')}>"
+        return f"<{counted(len(value), 'byte')}>"
     if isinstance(value, Mapping):
         return ", ".join(f"{cell(name)} {cell(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):

@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 import facestore
-from facestore.cli.arguments import FACES_HELP, PERSON_HELP, at_paths, faces_argument, is_relative, who
-from facestore.cli.output import count, json_option, note, pass_catalog, print_result, progress_bar
+from facestore.cli.arguments import FACES_HELP, PERSON_HELP, at_paths, faces_argument, who
+from facestore.cli.output import json_option, note, pass_catalog, print_result, progress_bar
+from facestore.common.paths import is_relative
+from facestore.common.words import counted
 from facestore.errors import ConflictError, InputError
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
@@ -37,10 +39,10 @@ def remove(catalog: facestore.Catalog, action: Callable[[], Any], yes: bool, as_
         with suppress(Rehearsed), catalog.transaction():
             removal = action()
             raise Rehearsed
-        images = f"{count(removal.images, 'image')} and " if removal.images else ""
+        images = f"{counted(removal.images, 'image')} and " if removal.images else ""
         ask(
-            f"This would remove {images}{count(removal.faces, 'face')} from the catalog, with the decisions about them."
-            " It cannot be undone. No photograph is deleted."
+            f"This would remove {images}{counted(removal.faces, 'face')} from the catalog, with the decisions"
+            " about them. It cannot be undone. No photograph is deleted."
         )
     print_result(action(), as_json)
 
@@ -58,7 +60,7 @@ def move_images(catalog: facestore.Catalog, old: str, new: str, as_json: bool) -
         return catalog.move_images(source, target), target
 
     moved, target = at_paths([old], move)
-    print_result({"images": moved, "path": target}, as_json, f"Recorded {count(moved, 'image')} as moved to {target}")
+    print_result({"images": moved, "path": target}, as_json, f"Recorded {counted(moved, 'image')} as moved to {target}")
 
 
 @click.command("remove-images")
@@ -104,7 +106,7 @@ def change_model(catalog: facestore.Catalog, model: str, yes: bool, as_json: boo
             " undone. Faces, people and decisions stay; new vectors find their faces by key or by box."
         )
     dropped = catalog.change_model(model)
-    line = f"Dropped {count(dropped, 'vector')}. Now import or scan with {model}, then regroup."
+    line = f"Dropped {counted(dropped, 'vector')}. Now import or scan with {model}, then regroup."
     print_result({"model": model, "dropped": dropped}, as_json, line)
 
 

@@ -10,7 +10,6 @@ import click
 import facestore
 from facestore.cli.arguments import FACES_HELP, ID, PERSON_HELP, faces_argument, min_probability_option, who
 from facestore.cli.output import (
-    count,
     json_option,
     note,
     pass_catalog,
@@ -20,6 +19,7 @@ from facestore.cli.output import (
     progress_bar,
     say,
 )
+from facestore.common.words import counted
 from facestore.errors import InputError
 
 EXAMPLES = 3
@@ -67,8 +67,8 @@ def split(
             dendrogram.save(dendrogram.dendrogram(*catalog.hierarchy(source, cluster, progress), groups, subject), plot)
     parts = described(groups, faces)
     if target is not None:
-        decisions = give(catalog, chosen(parts, group, subject), target)
-        print_result(decisions, as_json, " ".join(map(str, decisions)))
+        part = chosen(parts, group, subject)
+        print_result(catalog.apply_split(part[0].person_id, [face.face_id for face in part], target), as_json)
     elif as_json:
         print_json(proposal)
     elif proposal:
@@ -106,15 +106,6 @@ def chosen(parts: list[list[Any]], group: int | None, subject: str) -> list[Any]
     return parts[group - 1] if group else moving(parts)
 
 
-def give(catalog: facestore.Catalog, part: list[Any], target: str | int) -> list[Any]:
-    """The decisions that make a group someone's. One from an unnamed cluster leaves it, and then is named."""
-    face_ids = [face.face_id for face in part]
-    if part[0].person_id is not None:
-        return [catalog.apply_split(part[0].person_id, face_ids, target)]
-    with catalog.transaction():
-        return [catalog.detach(face_ids), catalog.confirm(face_ids[:EXAMPLES], target)]
-
-
 def print_proposal(heading: str, parts: list[list[Any]]) -> None:
     say(heading)
     leaving = moving(parts)
@@ -132,7 +123,8 @@ def print_proposal(heading: str, parts: list[list[Any]]) -> None:
         ]
     )
     if rest := parts[MOST_GROUPS:]:
-        say(f"... and {count(len(rest), 'more group')} with {count(sum(map(len, rest)), 'face')}; --json lists them.")
+        faces = counted(sum(map(len, rest)), "face")
+        say(f"... and {counted(len(rest), 'more group')} with {faces}; --json lists them.")
     note("Nothing was written. To give a group to someone else, add --apply NAME.")
 
 

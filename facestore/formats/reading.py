@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from facestore.common.paths import is_relative
 from facestore.errors import InputError
 from facestore.formats import cells, dates
 from facestore.formats.columns import Chunk, Column
@@ -29,7 +29,6 @@ FORMATS = {
     ".ndjson": "json_lines",
     ".parquet": "parquet",
 }
-ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[\\/]|[A-Za-z][A-Za-z0-9+.-]+://")  # on any system, or a URL
 SMALLEST_PIXEL_BOX = 2  # a box this wide or high cannot be a fraction of the photograph
 
 
@@ -37,10 +36,6 @@ def format_of(path: Path) -> Any:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a file of faces must end in one of {', '.join(FORMATS)}")
     return import_module(f"{__package__}.{FORMATS[path.suffix.lower()]}")
-
-
-def is_relative(image: str | int) -> bool:
-    return isinstance(image, str) and not ABSOLUTE.match(image) and not image.isdecimal()
 
 
 class FaceFile:

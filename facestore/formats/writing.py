@@ -10,11 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from facestore.common.paths import is_relative, replacing
 from facestore.errors import InputError
 from facestore.formats import cells
-from facestore.formats.atomic import replacing
 from facestore.formats.columns import CHUNK_ROWS
-from facestore.formats.reading import format_of, is_relative
+from facestore.formats.reading import format_of
 from facestore.records import Array, FaceBatch, Progress
 
 

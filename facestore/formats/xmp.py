@@ -13,8 +13,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from facestore.common.boxes import Box
 from facestore.errors import InputError, MissingExtraError
-from facestore.formats.xmp_boxes import Box, displayed, pair_up, stored
+from facestore.formats.xmp_boxes import displayed, pair_up, stored
 
 try:
     from lxml import etree

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
-Box: TypeAlias = tuple[float, float, float, float]  # left, top, width, height, as fractions of the image
+from facestore.common.boxes import Box, best_pairs, overlap
 
 # Each EXIF orientation as steps from stored to displayed: swap the axes, then mirror across, then mirror down.
 STEPS = {
@@ -43,20 +42,9 @@ def pair_up(these: Sequence[Box], those: Sequence[Box]) -> dict[int, int]:
     return best_pairs([fit for fit in fits if fit[0] >= MIN_OVERLAP])
 
 
-def best_pairs(scored: list[tuple[float, int, int]]) -> dict[int, int]:
-    """A one-to-one choice among (score, this, that), the highest score first."""
-    pairs: dict[int, int] = {}
-    for _, this, that in sorted(scored, key=lambda entry: -entry[0]):
-        if this not in pairs and that not in pairs.values():
-            pairs[this] = that
-    return pairs
-
-
 def _fit(this: Box, that: Box) -> float:
-    shared = 1.0
     for axis in (0, 1):
         start, length, other_start, other_length = this[axis], this[axis + 2], that[axis], that[axis + 2]
         if abs(2 * start + length - 2 * other_start - other_length) >= min(length, other_length):
             return 0
-        shared *= min(start + length, other_start + other_length) - max(start, other_start)
-    return shared / (this[2] * this[3] + that[2] * that[3] - shared)
+    return overlap(this, that)

@@ -13,9 +13,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from facestore.common.paths import replacing
 from facestore.errors import InputError
 from facestore.formats import xmp
-from facestore.formats.atomic import replacing
 from facestore.formats.xmp_boxes import pair_up
 
 MOST_BYTES = 64 * 2**20  # editors keep their masks in sidecars, which then reach several megabytes

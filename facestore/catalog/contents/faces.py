@@ -12,12 +12,16 @@ from typing import Any
 import apsw
 
 from facestore.catalog.decisions.history import last_confirmation_notices
+from facestore.catalog.decisions.pairs import add_to_history, hand_on_pairs
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several
 from facestore.catalog.results import ImportReport, Removal
 from facestore.errors import InputError
 from facestore.records import FaceBatch, Progress, silent
 
+BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
+BOX = ", ".join(BOX_COLUMNS)
+NO_BOX = (None,) * 4
 _INTEGER_KEY = re.compile("0|-?[1-9][0-9]{0,17}")
 _EXPORTED = """
     SELECT face.id, image.path, face.key, person.name, person.id, image.taken, vector.embedding,
@@ -123,12 +127,15 @@ class Faces(Database):
 def delete_faces(db: apsw.Connection, ids: list[int]) -> tuple[str, ...]:
     """Gives a notice for each person left with no confirmation."""
     people = column(db, f"SELECT DISTINCT person_id FROM confirmations WHERE face_id IN {GIVEN}", given(ids))
+    add_to_history(db, hand_on_pairs(db, ids))
     db.execute(f"DELETE FROM faces WHERE id IN {GIVEN}", given(ids))
     return last_confirmation_notices(db, people)
 
 
 def _as_batch(rows: list[Any], model: str | None, dimension: int | None) -> FaceBatch:
     import numpy as np
+
+    from facestore.catalog.arrays import is_sound
 
     _, paths, keys, names, people, taken, blobs, *_ = zip(*rows, strict=True)
     numbers = np.array([row[7:] for row in rows], np.float64)
@@ -140,7 +147,7 @@ def _as_batch(rows: list[Any], model: str | None, dimension: int | None) -> Face
         joined = b"".join(blob if blob and len(blob) == len(blank) else blank for blob in blobs)
         vectors = np.frombuffer(joined, "<f4").reshape(len(rows), dimension)
         # A vector with no direction, which only another client can have written, could not be imported again.
-        batch.embeddings, batch.has_vector = vectors, np.isfinite(vectors).all(axis=1) & vectors.any(axis=1)
+        batch.embeddings, batch.has_vector = vectors, is_sound(vectors)
     return batch
 
 

@@ -8,10 +8,12 @@ from typing import Any
 import apsw
 
 from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.contents.matching import digest
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import GIVEN, Image, column, given, identifier, iso_time, sample, several
+from facestore.catalog.lookup import GIVEN, Image, column, given, identifier, iso_time, several
 from facestore.catalog.results import Removal
 from facestore.catalog.rows import Rows, fetch
+from facestore.common.words import sample
 from facestore.errors import ConflictError, InputError, NotFoundError
 
 _SEPARATORS = "/\\"
@@ -45,7 +47,7 @@ class Images(Database):
             # When a folder moves into or out of itself, this order frees each path before it is needed.
             order = sorted(paths, key=lambda image: len(found[image]), reverse=len(root) > len(stem))
             db.executemany("UPDATE images SET path = ? WHERE id = ?", [(paths[image], image) for image in order])
-            _follow_with_markers(db, paths)
+            follow_with_markers(db, paths)
             return len(paths)
 
     def remove_images(self, paths: Image | list[Image]) -> Removal:
@@ -84,9 +86,8 @@ def images_at(db: apsw.Connection, path: str) -> dict[int, str]:
     return found
 
 
-def _follow_with_markers(db: apsw.Connection, paths: dict[int, str]) -> None:
-    from facestore.catalog.contents.matching import digest
-
+def follow_with_markers(db: apsw.Connection, paths: dict[int, str]) -> None:
+    """Keep forgotten faces with images whose paths have changed."""
     marked = column(db, f"SELECT DISTINCT image_id FROM forgotten_faces WHERE image_id IN {GIVEN}", given(paths))
     rows = [(digest(paths[image]), image) for image in marked]
     db.executemany("UPDATE forgotten_faces SET path_digest = ? WHERE image_id = ?", rows)

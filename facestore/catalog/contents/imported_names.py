@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import TypeAlias
 
 import apsw
 
-from facestore.catalog.lookup import GIVEN, column, fold, given, insert_person, sample
+from facestore.catalog.lookup import GIVEN, column, fold, given, insert_person
 from facestore.catalog.results import Conflict
 from facestore.catalog.rows import insert_rows
+from facestore.common.words import sample
 
-
-class NamedFace(NamedTuple):
-    face_id: int
-    name: str
-    person_key: str | None  # tells apart the people of one import who share a name
+Names: TypeAlias = dict[tuple[str, str | None], list[int]]
+"""Face ids by name and person's key, which tells apart the people of one import who share a name."""
 
 
 class Decided:
@@ -35,10 +33,10 @@ class Decided:
         for person, name in db.execute("SELECT person_id, name FROM former_names"):
             self.once_called[fold(name)].add(person)
 
-    def meant(self, name: str, faces: list[NamedFace], has_namesakes: bool) -> list[int]:
+    def meant(self, name: str, faces: list[tuple[int, str]], has_namesakes: bool) -> list[int]:
         """Whom a folded name may mean on these faces. None of the catalog's people, if it is a new person."""
         bearers = self.called[name] | self.once_called[name]
-        shown = bearers & {self.confirmed.get(face.face_id) for face in faces}
+        shown = bearers & {self.confirmed.get(face_id) for face_id, _ in faces}
         return sorted(shown if shown or has_namesakes else self.called[name] or bearers)
 
     def objection(self, face_id: int, people: list[int]) -> str | None:
@@ -53,28 +51,28 @@ class Decided:
         return f"the name could mean any of the people with ids {sample(people)}" if len(people) > 1 else None
 
 
-def apply_names(db: apsw.Connection, named: list[NamedFace]) -> tuple[int, list[Conflict]]:
+def apply_names(db: apsw.Connection, named: Names) -> tuple[int, list[Conflict]]:
     """Confirm what can be confirmed. Gives how many that were, and the rest with the reason."""
     if not named:
         return 0, []
-    decided = Decided(db, [face.face_id for face in named])
-    groups: dict[tuple[str, str | None], list[NamedFace]] = defaultdict(list)
-    for face in named:
-        groups[fold(face.name), face.person_key].append(face)
+    decided = Decided(db, [face_id for face_ids in named.values() for face_id in face_ids])
+    groups: dict[tuple[str, str | None], list[tuple[int, str]]] = defaultdict(list)
+    for (spelling, key), face_ids in named.items():
+        groups[fold(spelling), key] += [(face_id, spelling) for face_id in face_ids]
     keys_per_name = Counter(name for name, key in groups if key is not None)
     rows, conflicts = [], []
     for (name, key), faces in groups.items():
         people = decided.meant(name, faces, has_namesakes=key is not None and keys_per_name[name] > 1)
-        for face in faces:
-            if decided.confirmed.get(face.face_id) in decided.called[name]:
+        for face_id, spelling in faces:
+            if decided.confirmed.get(face_id) in decided.called[name]:
                 continue
-            if reason := decided.objection(face.face_id, people):
-                conflicts.append(Conflict(face.face_id, face.name, reason))
+            if reason := decided.objection(face_id, people):
+                conflicts.append(Conflict(face_id, spelling, reason))
                 continue
             if not people:
-                people = [insert_person(db, face.name)]
+                people = [insert_person(db, spelling)]
                 if keys_per_name[name] <= 1:
                     decided.called[name].add(people[0])
-            rows.append((face.face_id, people[0]))
+            rows.append((face_id, people[0]))
     insert_rows(db, "confirmations", ["face_id", "person_id"], sorted(rows))
     return len(rows), sorted(conflicts, key=lambda conflict: conflict.face_id)

@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog.contents.imported_names import NamedFace, apply_names
-from facestore.catalog.contents.incoming import Box, Incoming, Vectors, checked
-from facestore.catalog.contents.matching import SAME_BOX, Sighting, digest, overlap, pair_off
+from facestore.catalog.contents.faces import BOX, BOX_COLUMNS, NO_BOX
+from facestore.catalog.contents.imported_names import Names, apply_names
+from facestore.catalog.contents.incoming import Incoming, Vectors, checked
+from facestore.catalog.contents.matching import SAME_BOX, Sighting, digest, pair_off
 from facestore.catalog.lookup import GIVEN, clean_name, given
 from facestore.catalog.results import ImportReport
 from facestore.catalog.rows import insert_rows
+from facestore.common.boxes import Box, overlap
 from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch
 
-BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
-_BOX = ", ".join(BOX_COLUMNS)
-_NO_BOX = (None,) * 4
 _BLOCK = 250  # vectors to a statement: few enough to stay in the processor's cache
 _FORGOTTEN = 0  # in place of a face id
 
@@ -41,13 +40,21 @@ class Markers:
         self.vectors: set[bytes] = set()
         self.images: set[int] = set()
         self._boxes: dict[int | bytes, list[Box]] = defaultdict(list)
-        rows = db.execute(f"SELECT image_id, path_digest, key_digest, vector_digest, {_BOX} FROM forgotten_faces")
+        rows = db.execute(f"SELECT image_id, path_digest, key_digest, vector_digest, {BOX} FROM forgotten_faces")
         for image_id, path, key, vector, *box in rows:
             self.images |= {image_id} - {None}
             self.keys |= {key} - {None}
             self.vectors |= {vector} - {None}
             if box[0] is not None:
                 self._boxes[image_id or path].append(tuple(box))
+
+    def extend(self, db: apsw.Connection, image_id: int, path: str, box: Box | None) -> None:
+        """Mark the place of a face that was known by its key or vector alone, as in a copy of its photograph."""
+        if box and not any(overlap(box, marker) >= SAME_BOX for marker in self.boxes(image_id, path)):
+            self._boxes[image_id].append(box)
+            insert_rows(
+                db, "forgotten_faces", ["image_id", "path_digest", *BOX_COLUMNS], [(image_id, digest(path), *box)]
+            )
 
     def any_box(self) -> bool:
         return bool(self._boxes)
@@ -69,7 +76,7 @@ class Import:
         self.claimed: set[int] = set()
         self.keys: set[str] = set()
         self.described: dict[str, set[int]] = defaultdict(set)
-        self.names: list[NamedFace] = []
+        self.names: Names = defaultdict(list)
 
     def add(self, batch: FaceBatch) -> None:
         faces = checked(batch)
@@ -77,7 +84,9 @@ class Import:
         self._require_distinct_keys(faces)
         images = self._image_ids(faces)
         known = self._known_faces(faces, images)
-        matches = self._match(faces, images, known)
+        unchanged = self._match_unchanged(faces, images, known)
+        matches = self._match(faces, images, known, unchanged)
+        self.counts["unchanged"] += len(unchanged)
         ids: list[int | None] = []
         new_rows = []
         for row in range(len(images)):
@@ -87,14 +96,16 @@ class Import:
                 new_rows.append(row)
             elif face_id == _FORGOTTEN:
                 self.counts["forgotten"] += 1
-            else:
+                self.markers.extend(self.db, images[row], faces.paths[row], faces.boxes[row])
+            elif row not in unchanged:
                 face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors.blob(row))
                 self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
             ids.append(face_id or None)
         self._insert(faces, images, ids, new_rows)
         self.ids += ids
-        named = zip(ids, faces.names, faces.person_keys, strict=True)
-        self.names += [NamedFace(face_id, name, key) for face_id, name, key in named if name and face_id]
+        for face_id, name, person_key in zip(ids, faces.names, faces.person_keys, strict=True):
+            if name and face_id:
+                self.names[name, person_key].append(face_id)
 
     def finish(self) -> ImportReport:
         named, conflicts = apply_names(self.db, self.names)
@@ -140,7 +151,7 @@ class Import:
         """The faces of earlier imports that share a photograph or a key with this batch."""
         if not self.last_earlier_face:
             return {}
-        select = f"SELECT id, image_id, key, crop_px, embedding, {_BOX} FROM faces LEFT JOIN vectors ON face_id = id"
+        select = f"SELECT id, image_id, key, crop_px, embedding, {BOX} FROM faces LEFT JOIN vectors ON face_id = id"
         earlier = {image for image in images if image <= self.last_earlier_image}
         rows: list[Any] = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
         elsewhere = set(faces.keys) - {None} - {row[2] for row in rows}
@@ -151,9 +162,24 @@ class Import:
             if face_id <= self.last_earlier_face
         }
 
-    def _match(self, faces: Incoming, images: list[int], known: dict[int, Face]) -> dict[int, int]:
+    def _match_unchanged(self, faces: Incoming, images: list[int], known: dict[int, Face]) -> dict[int, int]:
+        """A short cut for most rows of a repeated import: those with a key or a box that equal a known face."""
+        by_rest = {face[:-1]: face_id for face_id, face in reversed(known.items()) if face.key or face.box}
+        matches = {}
+        for row, rest in enumerate(zip(images, faces.keys, faces.crop_px, faces.boxes, strict=True) if by_rest else ()):
+            face_id = by_rest.get(rest)
+            if face_id and face_id not in self.claimed and known[face_id].vector == faces.vectors.blob(row):
+                matches[row] = face_id
+                self.claimed.add(face_id)
+        return matches
+
+    def _match(
+        self, faces: Incoming, images: list[int], known: dict[int, Face], unchanged: dict[int, int]
+    ) -> dict[int, int]:
         """The face id, or _FORGOTTEN, of each row that is not a new face."""
-        matches = self._match_keys(faces, known)
+        if len(unchanged) == len(images):
+            return unchanged
+        matches = self._match_keys(faces, known, unchanged)
         free: dict[int, dict[int, Sighting]] = defaultdict(dict)
         for face_id, face in known.items():
             if face_id not in self.claimed:
@@ -181,10 +207,12 @@ class Import:
                 )
         return matches
 
-    def _match_keys(self, faces: Incoming, known: dict[int, Face]) -> dict[int, int]:
+    def _match_keys(self, faces: Incoming, known: dict[int, Face], unchanged: dict[int, int]) -> dict[int, int]:
         by_key = {face.key: face_id for face_id, face in known.items() if face.key is not None}
-        matches = {}
-        for row, key in enumerate(faces.keys):
+        matches = dict(unchanged)
+        for row, key in enumerate(faces.keys if by_key or self.markers.keys else ()):
+            if row in matches:
+                continue
             if key in by_key:
                 if by_key[key] in self.claimed:
                     raise InputError(f"{faces.place(row)}: an earlier row already matched the face with key {key!r}")
@@ -199,8 +227,8 @@ class Import:
         new = Face._make(kept if value is None else value for kept, value in zip(old, brought, strict=True))
         if new[:-1] != old[:-1]:
             self.db.execute(
-                f"UPDATE faces SET (image_id, key, crop_px, {_BOX}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-                [new.image_id, new.key, new.crop_px, *(new.box or _NO_BOX), face_id],
+                f"UPDATE faces SET (image_id, key, crop_px, {BOX}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                [new.image_id, new.key, new.crop_px, *(new.box or NO_BOX), face_id],
             )
         if new.vector != old.vector:
             store_vectors(self.db, [(face_id, new.vector)])
@@ -209,7 +237,7 @@ class Import:
     def _insert(self, faces: Incoming, images: list[int], ids: list[int | None], rows: list[int]) -> None:
         columns: dict[str, Any] = {"id": ids, "image_id": images, "key": faces.keys, "crop_px": faces.crop_px}
         if any(faces.boxes):
-            columns.update(zip(BOX_COLUMNS, zip(*(box or _NO_BOX for box in faces.boxes), strict=True), strict=True))
+            columns.update(zip(BOX_COLUMNS, zip(*(box or NO_BOX for box in faces.boxes), strict=True), strict=True))
         columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
         if len(rows) < len(ids):
             columns = {name: [values[row] for row in rows] for name, values in columns.items()}

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facestore.catalog.lookup import clean_name, identifier, iso_time
+from facestore.catalog.arrays import is_sound
+from facestore.catalog.lookup import are_identifiers, clean_name, identifier, iso_time, several
+from facestore.common.boxes import Box
 from facestore.errors import InputError
 from facestore.records import Array, FaceBatch
 
 MIN_DIMENSION, MAX_DIMENSION = 2, 4096
-Box = tuple[float, float, float, float]
 
 
 class Vectors(NamedTuple):
@@ -77,12 +78,9 @@ def checked_vectors(batch: FaceBatch) -> Vectors:
         )
     with np.errstate(all="ignore"):
         vectors = np.ascontiguousarray(vectors, "<f4")
-        squares = np.einsum("ij,ij->i", vectors, vectors)
-    for row in np.flatnonzero(present & ~((squares > 0) & np.isfinite(squares))).tolist():
-        if not np.isfinite(vectors[row]).all():
-            raise InputError(f"{batch.place(row)}: the vector holds a NaN or an infinity")
-        if not vectors[row].any():
-            raise InputError(f"{batch.place(row)}: the vector is all zeros")
+    for row in np.flatnonzero(present & ~is_sound(vectors))[:1].tolist():
+        fault = "holds a NaN or an infinity" if vectors[row].any() else "is all zeros"
+        raise InputError(f"{batch.place(row)}: the vector {fault}")
     return Vectors(vectors, present)
 
 
@@ -145,6 +143,8 @@ def _matrix(batch: FaceBatch, values: Any, what: str, width: int | None) -> tupl
 def _identifiers(batch: FaceBatch, values: Any, what: str, one: str, required: bool = False) -> list[Any]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.ndim == 1:
         return list(map(str, _sized(batch, values, what).tolist()))
+    if values is not None and are_identifiers(texts := several(_sized(batch, values, what))):
+        return texts
     return _each(batch, values, what, lambda value: identifier(value, one), required)
 
 
@@ -153,12 +153,13 @@ def _each(batch: FaceBatch, values: Any, what: str, read: Callable[[Any], Any], 
         return [None] * len(batch.images)
     values = _sized(batch, values, what)
     results: list[Any] = []
-    previous = result = None  # the faces of a photograph tend to follow each other
+    seen: dict[str, Any] = {}  # names and dates repeat
     try:
         for value in values.tolist() if hasattr(values, "tolist") else values:
-            if type(value) is not str or value != previous:
+            if type(value) is not str or (result := seen.get(value)) is None:
                 result = read(value) if required or not _is_blank(value) else None
-                previous = value if type(value) is str else None
+                if type(value) is str:
+                    seen[value] = result
             results.append(result)
     except InputError as error:
         raise InputError(f"{batch.place(len(results))}: {error}") from None

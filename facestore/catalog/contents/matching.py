@@ -6,6 +6,8 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from facestore.common.boxes import best_pairs, overlap
+
 SAME_BOX = 0.4
 """The least overlap of two boxes on one face. A box and another half as wide again, on one centre, have 0.44."""
 SAME_VECTOR = 1 - 1e-6
@@ -15,14 +17,6 @@ SAME_VECTOR = 1 - 1e-6
 class Sighting(NamedTuple):
     box: Sequence[float] | None
     vector: bytes | None
-
-
-def overlap(first: Sequence[float], second: Sequence[float]) -> float:
-    """Intersection over union of two boxes, each left, top, width and height."""
-    width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
-    height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
-    shared = max(width, 0) * max(height, 0)
-    return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)
 
 
 def digest(value: str | bytes | None) -> bytes | None:
@@ -38,20 +32,19 @@ def pair_off(incoming: dict[int, Sighting], known: dict[int, Sighting]) -> dict[
     for row, sighting in incoming.items():
         if identical.get(sighting):
             matches[row] = identical[sighting].pop()
-    taken = set(matches.values())
     for candidates in (_by_box, _by_vector):
+        if len(matches) in (len(incoming), len(known)):
+            break
+        taken = set(matches.values())
         rows = {row: sighting for row, sighting in incoming.items() if row not in matches}
         faces = {face: sighting for face, sighting in known.items() if face not in taken}
-        for _, row, face in sorted(candidates(rows, faces)) if rows and faces else ():
-            if row not in matches and face not in taken:
-                matches[row] = face
-                taken.add(face)
+        matches |= best_pairs(candidates(rows, faces))
     return matches
 
 
 def _by_box(rows: dict[int, Sighting], faces: dict[int, Sighting]) -> list[tuple[float, int, int]]:
     return [
-        (-shared, row, face)
+        (shared, row, face)
         for row, (box, _) in rows.items()
         for face, (known, _) in faces.items()
         if box and known and (shared := overlap(box, known)) >= SAME_BOX
@@ -68,4 +61,4 @@ def _by_vector(rows: dict[int, Sighting], faces: dict[int, Sighting]) -> list[tu
         new, old = (np.array([np.frombuffer(blob, "<f4") for blob in side.values()], np.float64) for side in sides)
         cosines = new @ old.T / np.outer(np.linalg.norm(new, axis=1), np.linalg.norm(old, axis=1))
     row_of, face_of = map(list, sides)
-    return [(-cosines[row, face], row_of[row], face_of[face]) for row, face in np.argwhere(cosines >= SAME_VECTOR)]
+    return [(cosines[row, face], row_of[row], face_of[face]) for row, face in np.argwhere(cosines >= SAME_VECTOR)]

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from facestore.catalog.contents.faces import delete_faces
-from facestore.catalog.contents.images import _follow_with_markers, images_at
+from facestore.catalog.contents.faces import BOX, NO_BOX, delete_faces
+from facestore.catalog.contents.images import follow_with_markers, images_at
 from facestore.catalog.contents.matching import digest
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, column, find_faces, fold, given, whole_number
 from facestore.errors import ConflictError, NotFoundError
 
-_BOX = "box_left, box_top, box_width, box_height"
-_NO_BOX = (None,) * 4
 _DECIDED_PATHS = """
     SELECT DISTINCT path FROM faces JOIN images ON images.id = image_id WHERE faces.id IN (
         SELECT face_id FROM confirmations UNION SELECT face_id FROM unconfirmed_faces
@@ -23,7 +21,7 @@ _FACES = f"""
            face.key IS NULL AND person.id IS NULL AND face.id NOT IN ignored_faces AND face.id NOT IN unconfirmed_faces
            AND NOT EXISTS (SELECT 1 FROM rejections WHERE face_id = face.id)
            AND NOT EXISTS (SELECT 1 FROM face_pairs WHERE face_id = face.id OR other_face_id = face.id),
-           {_BOX}
+           {BOX}
     FROM faces AS face
     LEFT JOIN vectors AS vector ON vector.face_id = face.id
     LEFT JOIN confirmations AS confirmation ON confirmation.face_id = face.id
@@ -62,7 +60,7 @@ class Scans(Database):
             aside = {image: f"{path} (replaced, image {image})" for path, image in ids.items()}
             arrived = {ids[old]: new for old, new in moves.items() if old in ids}
             db.executemany("UPDATE images SET path = ?2 WHERE id = ?1", [*aside.items(), *arrived.items()])
-            _follow_with_markers(db, aside | arrived)
+            follow_with_markers(db, aside | arrived)
 
     def _require_model(self, model: str) -> None:
         """Vectors that nobody gave a model's name are from another model too."""
@@ -86,21 +84,21 @@ class Scans(Database):
 
     def _place_faces(self, boxes: Mapping[int, Sequence[float] | None], removed: Collection[int]) -> None:
         with self._writing() as db:
-            rows = [(*(box or _NO_BOX), face) for face, box in boxes.items()]
-            db.executemany(f"UPDATE faces SET ({_BOX}) = (?, ?, ?, ?) WHERE id = ?", rows)
+            rows = [(*(box or NO_BOX), face) for face, box in boxes.items()]
+            db.executemany(f"UPDATE faces SET ({BOX}) = (?, ?, ?, ?) WHERE id = ?", rows)
             delete_faces(db, list(removed))
 
     def _forgotten_boxes(self, path: str) -> list[Any]:
         with self._reading() as db:
-            query = f"SELECT {_BOX} FROM forgotten_faces WHERE box_left IS NOT NULL AND {_MARKERS}"
+            query = f"SELECT {BOX} FROM forgotten_faces WHERE box_left IS NOT NULL AND {_MARKERS}"
             return db.execute(query, {"path": path, "digest": digest(path)}).fetchall()
 
     def _move_forgotten_boxes(self, path: str, boxes: Sequence[Sequence[float]]) -> None:
         with self._writing() as db:
-            query = f"UPDATE forgotten_faces SET ({_BOX}) = (NULL, NULL, NULL, NULL) WHERE {_MARKERS}"
+            query = f"UPDATE forgotten_faces SET ({BOX}) = (NULL, NULL, NULL, NULL) WHERE {_MARKERS}"
             db.execute(query, {"path": path, "digest": digest(path)})
             db.executemany(
-                f"""INSERT INTO forgotten_faces (image_id, path_digest, {_BOX})
+                f"""INSERT INTO forgotten_faces (image_id, path_digest, {BOX})
                     SELECT id, ?, ?, ?, ?, ? FROM images WHERE path = ?""",
                 [(digest(path), *box, path) for box in boxes],
             )
@@ -115,7 +113,7 @@ class Scans(Database):
     def _place_of(self, face_id: int) -> tuple[str, list[float]]:
         """A face's path and box."""
         with self._reading() as db:
-            query = f"SELECT path, {_BOX} FROM faces JOIN images ON images.id = image_id WHERE faces.id = ?"
+            query = f"SELECT path, {BOX} FROM faces JOIN images ON images.id = image_id WHERE faces.id = ?"
             path, *box = db.execute(query, find_faces(db, [face_id])).get
         if box[0] is None:
             raise NotFoundError(f"face {face_id} has no box")

@@ -7,21 +7,12 @@ from itertools import cycle, islice
 
 import apsw
 
-from facestore.catalog.decisions.faces import FaceDecisions, confirm_faces, ignore_faces, withdraw_differences
+from facestore.catalog.decisions.faces import FaceDecisions, confirm_faces, ignore_faces, reject_faces, withdraw_splits
 from facestore.catalog.decisions.history import Draft, move_faces
-from facestore.catalog.lookup import (
-    GIVEN,
-    Ids,
-    Person,
-    column,
-    find_cluster,
-    find_faces,
-    find_person,
-    given,
-    name_of,
-    sample,
-)
-from facestore.catalog.results import Decision, counted
+from facestore.catalog.decisions.pairs import drop_pairs, insert_pairs, withdraw_differences
+from facestore.catalog.lookup import GIVEN, Ids, Person, column, find_cluster, find_faces, find_person, given, name_of
+from facestore.catalog.results import Decision
+from facestore.common.words import counted, sample
 from facestore.errors import ConflictError, InputError
 
 REPRESENTATIVES = 3
@@ -55,16 +46,18 @@ class ClusterDecisions(FaceDecisions):
             draft.summary = f"Ignored {counted(len(ids), 'face')} of cluster {cluster}."
         return draft.result
 
-    def detach(self, face_ids: Ids) -> Decision:
-        """Take faces out of their unnamed clusters for good. They stay free for any other."""
+    def detach(self, face_ids: Ids, person: Person | None = None) -> Decision:
+        """Take faces out of their unnamed clusters for good. They stay free for any other, or become `person`."""
         with self._deciding("detach") as draft:
             ids = find_faces(draft.db, face_ids)
-            leaving = _by_cluster(draft.db, ids, "status = 'grouped'")
-            if others := sorted(set(ids).difference(*leaving.values())):
-                raise ConflictError(f"face {sample(others)} is in no unnamed cluster; to say who it is not, reject it")
-            for cluster, faces in leaving.items():
-                _detach(draft.db, cluster, faces)
-            draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(list(leaving))}."
+            clusters = _detach(draft.db, ids)
+            draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(clusters)}"
+            if ids and person is not None:
+                draft.person_id = find_person(draft.db, person, create=True)
+                _reject_rest(draft.db, clusters, draft.person_id)
+                confirm_faces(draft.db, ids, draft.person_id)
+                draft.summary += f", confirmed as {name_of(draft.db, draft.person_id)}"
+            draft.summary += "."
         return draft.result
 
     def mark_same(self, cluster_id: int, other_cluster_id: int) -> Decision:
@@ -99,26 +92,43 @@ class ClusterDecisions(FaceDecisions):
             draft.summary = f"Marked clusters {one} and {other} as different people."
         return draft.result
 
-    def apply_split(self, person: Person, face_ids: Ids, name: Person) -> Decision:
+    def apply_split(self, person: Person | None, face_ids: Ids, name: Person) -> Decision:
         """Give some of a person's faces, such as a group that `split` proposed, to someone else.
 
-        Those that were confirmed stay confirmed. Of the rest, a few on each side are, so that regroups keep the split.
+        Those that were confirmed stay confirmed, and so are a few on a side with none. The others that move are
+        rejected as the first person, until the two are merged.
+        With None for `person` the faces leave an unnamed cluster, and the rest of it stays unnamed.
         """
         with self._deciding("apply_split") as draft:
-            db = draft.db
-            source, ids = find_person(db, person), find_faces(db, face_ids)
-            status = dict(db.execute("SELECT face_id, status FROM face_identities WHERE person_id = ?", [source]))
-            if strangers := [face for face in ids if face not in status]:
-                raise ConflictError(f"face {sample(strangers)} does not belong to {name_of(db, source)}")
-            if not 0 < len(ids) < len(status):
-                raise InputError("a split moves some of a person's faces and leaves some; to move all, rename or merge")
-            target = find_person(db, name, create=True)
-            draft.from_person_id, draft.person_id = source, target
-            if target == source:
-                raise InputError(f"the faces already belong to {name_of(db, source)}: name someone else")
-            _split(db, ids, {face for face in status if status[face] == "confirmed"}, source, target)
-            draft.summary = f"Split {counted(len(ids), 'face')} from {name_of(db, source)} as {name_of(db, target)}."
+            ids = find_faces(draft.db, face_ids)
+            parties = _split_unnamed(draft, ids, name) if person is None else _split_person(draft, person, ids, name)
+            draft.summary = f"Split {counted(len(ids), 'face')} from {parties}."
         return draft.result
+
+
+def _split_person(draft: Draft, person: Person, ids: list[int], name: Person) -> str:
+    db, source = draft.db, find_person(draft.db, person)
+    status = dict(db.execute("SELECT face_id, status FROM face_identities WHERE person_id = ?", [source]))
+    if strangers := [face for face in ids if face not in status]:
+        raise ConflictError(f"face {sample(strangers)} does not belong to {name_of(db, source)}")
+    if not 0 < len(ids) < len(status):
+        raise InputError("a split moves some of a person's faces and leaves some; to move all, rename or merge")
+    target = find_person(db, name, create=True)
+    draft.from_person_id, draft.person_id = source, target
+    if target == source:
+        raise InputError(f"the faces already belong to {name_of(db, source)}: name someone else")
+    _split(db, ids, {face for face in status if status[face] == "confirmed"}, source, target)
+    return f"{name_of(db, source)} as {name_of(db, target)}"
+
+
+def _split_unnamed(draft: Draft, ids: list[int], name: Person) -> str:
+    if not ids:
+        raise InputError("a split needs at least one face to move")
+    db, clusters = draft.db, _detach(draft.db, ids)
+    target = find_person(db, name, create=True)
+    _reject_rest(db, clusters, target)
+    _name(draft, move_faces(db, ids, None), target, all_faces=False)
+    return f"cluster {sample(clusters)} as {name_of(db, target)}"
 
 
 def _members(db: apsw.Connection, cluster: int) -> list[int]:
@@ -148,6 +158,7 @@ def _name(draft: Draft, cluster: int, person_id: int, all_faces: bool) -> None:
         return
     members, name = _members(db, cluster), name_of(db, person_id)
     withdraw_differences(db, members, person_id)
+    withdraw_splits(db, person_id, None, members)
     chosen = _eligible(db, members, person_id, None if all_faces else REPRESENTATIVES)
     if not chosen:
         raise ConflictError(
@@ -158,42 +169,38 @@ def _name(draft: Draft, cluster: int, person_id: int, all_faces: bool) -> None:
     draft.summary = f"Named cluster {cluster} {name}, confirming {len(chosen):,} of {counted(len(members), 'face')}."
 
 
-def _drop_pairs(db: apsw.Connection, ids: list[int], other_ids: list[int], condition: str) -> None:
-    others = set(other_ids)
-    for near, far in ("face_id", "other_face_id"), ("other_face_id", "face_id"):
-        rows = db.execute(f"SELECT {near}, {far} FROM face_pairs WHERE {near} IN {GIVEN} AND {condition}", given(ids))
-        pairs = [pair for pair in rows if pair[1] in others]
-        db.executemany(f"DELETE FROM face_pairs WHERE {near} = ? AND {far} = ?", pairs)
-
-
-def _insert_pairs(db: apsw.Connection, pairs: list[tuple[int, int]], verdict: str) -> None:
-    db.executemany(
-        """INSERT INTO face_pairs SELECT ?1, ?2, ?3
-           WHERE NOT EXISTS (SELECT 1 FROM face_pairs WHERE face_id = ?2 AND other_face_id = ?1)
-           ON CONFLICT DO NOTHING""",
-        [(*pair, verdict) for pair in pairs],
-    )
-
-
 def _pair(db: apsw.Connection, ids: list[int], other_ids: list[int], verdict: str) -> None:
     """Give a verdict on two clusters' representatives, in place of the opposite one."""
     if not ids or not other_ids:
         raise ConflictError("decisions have emptied one of the two clusters")
-    _drop_pairs(db, ids, other_ids, "verdict <> 'same'" if verdict == "same" else "verdict = 'same'")
+    drop_pairs(db, ids, other_ids, "verdict <> 'same'" if verdict == "same" else "verdict = 'same'")
     pairs = zip(cycle(ids[:REPRESENTATIVES]), cycle(other_ids[:REPRESENTATIVES]))
-    _insert_pairs(db, list(islice(pairs, REPRESENTATIVES)), verdict)
+    insert_pairs(db, list(islice(pairs, REPRESENTATIVES)), verdict)
 
 
-def _detach(db: apsw.Connection, cluster: int, faces: list[int]) -> None:
-    leaving = set(faces)
-    staying = [face for face in _members(db, cluster) if face not in leaving]
-    if not staying:
-        raise InputError(f"that would leave nothing of cluster {cluster}: keep at least one face in it, or ignore it")
-    _drop_pairs(db, faces, staying, "verdict = 'same'")
-    _insert_pairs(db, [(face, other) for face in faces for other in staying[:REPRESENTATIVES]], "detached")
+def _detach(db: apsw.Connection, ids: list[int]) -> list[int]:
+    """Gives the clusters that the faces leave."""
+    leaving, by_cluster = set(ids), _by_cluster(db, ids, "status = 'grouped'")
+    if others := sorted(leaving.difference(*by_cluster.values())):
+        raise ConflictError(f"face {sample(others)} is in no unnamed cluster; to say who it is not, reject it")
+    for cluster, faces in by_cluster.items():
+        staying = [face for face in _members(db, cluster) if face not in leaving]
+        if not staying:
+            raise InputError(
+                f"that would leave nothing of cluster {cluster}: keep at least one face in it, or ignore it"
+            )
+        drop_pairs(db, faces, staying, "verdict = 'same'")
+        insert_pairs(db, [(face, other) for face in faces for other in staying[:REPRESENTATIVES]], "detached")
+    return list(by_cluster)
+
+
+def _reject_rest(db: apsw.Connection, clusters: list[int], person_id: int) -> None:
+    """Or the next regroup would find that the rest look like the faces that left, and name them too."""
+    reject_faces(db, [face for cluster in clusters for face in _members(db, cluster)], person_id)
 
 
 def _split(db: apsw.Connection, ids: list[int], confirmed: set[int], source: int, target: int) -> None:
+    withdraw_splits(db, source, target, ids)
     moving = set(ids)
     parts = _by_cluster(db, ids, "status <> 'withheld'")
     for cluster, faces in parts.items():
@@ -201,7 +208,7 @@ def _split(db: apsw.Connection, ids: list[int], confirmed: set[int], source: int
         if staying:
             if confirmed.isdisjoint(staying):
                 confirm_faces(db, staying[:REPRESENTATIVES], source)
-            _drop_pairs(db, faces, staying, "verdict = 'same'")
+            drop_pairs(db, faces, staying, "verdict = 'same'")
             move_faces(db, faces, None)
     chosen = moving & confirmed
     rejected = set(column(db, "SELECT face_id FROM rejections WHERE person_id = ?", [target]))
@@ -212,3 +219,4 @@ def _split(db: apsw.Connection, ids: list[int], confirmed: set[int], source: int
     if not chosen:
         raise ConflictError(f"earlier decisions rule out every one of these faces as {name_of(db, target)}")
     confirm_faces(db, sorted(chosen), target)
+    reject_faces(db, sorted(moving - chosen), source)

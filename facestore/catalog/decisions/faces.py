@@ -5,8 +5,10 @@ from __future__ import annotations
 import apsw
 
 from facestore.catalog.decisions.history import History
+from facestore.catalog.decisions.pairs import hand_on_pairs, withdraw_differences
 from facestore.catalog.lookup import GIVEN, Ids, Person, find_faces, find_person, given, name_of
-from facestore.catalog.results import Decision, counted
+from facestore.catalog.results import Decision
+from facestore.common.words import counted
 
 
 class FaceDecisions(History):
@@ -32,11 +34,7 @@ class FaceDecisions(History):
         with self._deciding("reject") as draft:
             ids = find_faces(draft.db, face_ids)
             draft.person_id = find_person(draft.db, person)
-            draft.db.execute(
-                f"""DELETE FROM confirmations WHERE face_id IN {GIVEN} AND +person_id = :person;
-                    INSERT INTO rejections SELECT value, :person FROM {GIVEN} WHERE true ON CONFLICT DO NOTHING""",
-                given(ids, person=draft.person_id),
-            )
+            reject_faces(draft.db, ids, draft.person_id)
             draft.summary = f"Rejected {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
         return draft.result
 
@@ -69,17 +67,27 @@ def confirm_faces(db: apsw.Connection, ids: list[int], person_id: int) -> None:
     )
 
 
-def withdraw_differences(db: apsw.Connection, ids: list[int], person_id: int) -> None:
-    """Drop the pairs that call these faces different from each other, or from this person's faces."""
-    for near, far in ("face_id", "other_face_id"), ("other_face_id", "face_id"):
-        db.execute(
-            f"""DELETE FROM face_pairs AS pair WHERE verdict <> 'same' AND {near} IN {GIVEN} AND (+{far} IN {GIVEN}
-                OR EXISTS (SELECT 1 FROM face_identities WHERE face_id = pair.{far} AND person_id = :person))""",
-            given(ids, person=person_id),
-        )
+def reject_faces(db: apsw.Connection, ids: list[int], person_id: int) -> None:
+    db.execute(
+        f"""DELETE FROM confirmations WHERE face_id IN {GIVEN} AND +person_id = :person;
+            INSERT INTO rejections SELECT value, :person FROM {GIVEN} WHERE true ON CONFLICT DO NOTHING""",
+        given(ids, person=person_id),
+    )
+
+
+def withdraw_splits(db: apsw.Connection, person_id: int, other_id: int | None, ids: list[int] | None = None) -> None:
+    """Drop the rejections by which splits keep a person apart from another, or with None from unnamed clusters."""
+    db.execute(
+        f"""DELETE FROM rejections WHERE (:all OR face_id IN {GIVEN}) AND (face_id, person_id) IN (
+                SELECT new_row ->> 0, new_row ->> 1 FROM history CROSS JOIN history_rows ON history_id = history.id
+                WHERE action IN ('apply_split', 'detach') AND table_name = 'rejections'
+                  AND (history.person_id, coalesce(from_person_id, 0)) IN (VALUES (:one, :other), (:other, :one)))""",
+        given(ids or (), all=ids is None, one=person_id, other=other_id or 0),
+    )
 
 
 def ignore_faces(db: apsw.Connection, ids: list[int]) -> None:
+    hand_on_pairs(db, ids)
     db.execute(
         f"""DELETE FROM confirmations WHERE face_id IN {GIVEN};
             INSERT INTO ignored_faces SELECT value FROM {GIVEN} WHERE true ON CONFLICT DO NOTHING""",

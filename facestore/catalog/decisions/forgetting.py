@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.contents.faces import BOX, BOX_COLUMNS, delete_faces
+from facestore.catalog.contents.matching import digest
 from facestore.catalog.decisions.history import Change
-from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of
+from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
 from facestore.catalog.maintenance import Maintenance
 from facestore.catalog.results import Erasure
 from facestore.catalog.rows import insert_rows
-from facestore.errors import CatalogError
+from facestore.errors import CatalogError, NotFoundError
+
+Recorded = list[tuple[int, int, Change]]  # newest first, each with its rowid and its history entry
 
 
 class Forgetting(Maintenance):
@@ -26,16 +29,20 @@ class Forgetting(Maintenance):
         if not dry_run:
             self._require_no_transaction("forget")
         with self._reading() if dry_run else self._writing() as db:
-            person_id = find_person(db, person)
+            changes = _recorded_changes(db)
+            person_id, name = _find_living_or_deleted(db, person, changes)
             theirs = "SELECT face_id FROM face_identities WHERE person_id = ? AND status = ? ORDER BY face_id"
             confirmed, guessed = (column(db, theirs, [person_id, status]) for status in ("confirmed", "suggested"))
+            confirmed = confirmed or _confirmed_when_deleted(db, person_id, changes)
             faces = confirmed + guessed if suggested else confirmed
-            entries, rows = _traces(db, person_id, set(faces))
+            misnamed = _once_called(db, person_id, name)
+            entries, rows = _traces(db, _selves(db, person_id, name, changes), misnamed, set(faces), changes)
             taken = len(faces) - len(confirmed)
-            name, kept = name_of(db, person_id), len(guessed) - taken
+            kept = len(guessed) - taken
             erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
             if dry_run:
                 return erasure
+            db.executemany("DELETE FROM former_names WHERE person_id = ? AND name = ?", misnamed)
             _erase(db, person_id, faces, entries, rows)
         try:
             self.compact()
@@ -44,14 +51,64 @@ class Forgetting(Maintenance):
         return erasure
 
 
-def _traces(db: apsw.Connection, person_id: int, faces: set[int]) -> tuple[set[int], list[int]]:
-    """The history entries that speak of a person, and the rows of other entries that must go with them."""
+def _recorded_changes(db: apsw.Connection) -> Recorded:
     stored = db.execute("SELECT rowid, history_id, table_name, old_row, new_row FROM history_rows ORDER BY rowid DESC")
-    changes = [(row, entry, Change.stored(*values)) for row, entry, *values in stored]
-    selves = _former_selves(db, person_id, [change for _, _, change in changes])
+    return [(row, entry, Change.stored(*values)) for row, entry, *values in stored]
+
+
+def _find_living_or_deleted(db: apsw.Connection, person: Person, changes: Recorded) -> tuple[int, str]:
+    """An id and a name. Someone who was deleted lives on in the history, for undo, and can be forgotten there."""
+    try:
+        return (person_id := find_person(db, person)), name_of(db, person_id)
+    except NotFoundError as error:
+        wanted, deletions = fold(person) if isinstance(person, str) else person, _deletions(db)
+        for _, entry, change in changes:
+            if (
+                entry in deletions
+                and change.table == "people"
+                and (old := change.old)
+                and wanted in (old[0], fold(old[1]))
+            ):
+                return old[0], old[1]
+        for bearer, former in list(db.execute("SELECT person_id, name FROM former_names")):
+            if fold(former) == wanted:
+                now = f"{name_of(db, bearer)} (person {bearer})"
+                raise NotFoundError(f"{error} any more: {former} is now {now}, so forget that person") from None
+        raise
+
+
+def _deletions(db: apsw.Connection) -> dict[int, int]:
+    """The person whom each such history entry deleted."""
+    return dict(db.execute("SELECT id, person_id FROM history WHERE action = 'delete_person'"))
+
+
+def _confirmed_when_deleted(db: apsw.Connection, person_id: int, changes: Recorded) -> list[int]:
+    """Without the faces that have since been removed or confirmed as someone else."""
+    deletions = _deletions(db)
+    lost = [c.key[0] for _, entry, c in changes if deletions.get(entry) == person_id and c.table == "confirmations"]
+    query = f"SELECT id FROM faces WHERE id IN {GIVEN} AND id NOT IN (SELECT face_id FROM confirmations) ORDER BY id"
+    return column(db, query, given(lost))
+
+
+def _once_called(db: apsw.Connection, person_id: int, name: str) -> list[tuple[int, str]]:
+    """Others' rows of `former_names` with this name. While a namesake bears it, it gives nobody away."""
+    if set(people_named(db, name)) - {person_id}:
+        return []
+    former = db.execute("SELECT person_id, name FROM former_names WHERE person_id <> ?", [person_id])
+    return [(bearer, spelling) for bearer, spelling in former if fold(spelling) == fold(name)]
+
+
+def _traces(
+    db: apsw.Connection, selves: set[int], misnamed: list[tuple[int, str]], faces: set[int], changes: Recorded
+) -> tuple[set[int], list[int]]:
+    """The history entries that speak of a person or use their name, and other entries' rows that must go with them."""
     about = f"SELECT id FROM history WHERE person_id IN {GIVEN} OR from_person_id IN {GIVEN}"
     entries = set(column(db, about, given(selves)))
     entries |= {entry for _, entry, change in changes if change.values("id", "person_id") & selves}
+    for bearer, name in misnamed:
+        using = "SELECT id FROM history WHERE ? IN (person_id, from_person_id) AND instr(summary, ?)"
+        entries.update(column(db, using, [bearer, name]))
+        entries |= {entry for _, entry, change in changes if name in change.values("name")}
     # An earlier change to a row cannot be undone once a later one is erased.
     overwritten, rows = set(), []
     for row, entry, change in changes:
@@ -64,13 +121,13 @@ def _traces(db: apsw.Connection, person_id: int, faces: set[int]) -> tuple[set[i
     return entries | ({entry for _, entry, _ in changes} - standing), rows
 
 
-def _former_selves(db: apsw.Connection, person_id: int, changes: list[Change]) -> set[int]:
+def _selves(db: apsw.Connection, person_id: int, name: str, changes: Recorded) -> set[int]:
     """The person's id, with those of people who were merged into them, or deleted under one of their names."""
     former = column(db, "SELECT name FROM former_names WHERE person_id = ?", [person_id])
-    names = {fold(name) for name in (name_of(db, person_id), *former)}
+    names = set(map(fold, [name, *former]))
     merged_into = dict(db.execute("SELECT from_person_id, person_id FROM history WHERE action = 'merge' ORDER BY id"))
     others = {*column(db, "SELECT id FROM people"), *merged_into}
-    people = [row for change in changes if change.table == "people" for row in (change.old, change.new) if row]
+    people = [row for _, _, change in changes if change.table == "people" for row in (change.old, change.new) if row]
     selves = {person_id} | {row[0] for row in people if fold(row[1]) in names and row[0] not in others}
     for source, target in reversed(merged_into.items()):  # newest first, so a chain is followed in one pass
         if target in selves:
@@ -79,12 +136,10 @@ def _former_selves(db: apsw.Connection, person_id: int, changes: list[Change]) -
 
 
 def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[int], rows: list[int]) -> None:
-    from facestore.catalog.contents.importing import BOX_COLUMNS
-    from facestore.catalog.contents.matching import digest
     from facestore.catalog.neighbours import index
 
     found = db.execute(
-        f"""SELECT image_id, path, key, embedding, {", ".join(BOX_COLUMNS)} FROM faces
+        f"""SELECT image_id, path, key, embedding, {BOX} FROM faces
             JOIN images ON images.id = image_id LEFT JOIN vectors ON face_id = faces.id WHERE faces.id IN {GIVEN}""",
         given(faces),
     )

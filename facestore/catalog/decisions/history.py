@@ -198,8 +198,18 @@ def _take_back(db: apsw.Connection, changes: list[Change], summary: str) -> tupl
     for change in (*effects, *changes):
         if change.table in _KEPT_BY_TRIGGERS:
             _restore(db, change._replace(new=_current(db, change)))
+    _overrule_sidecars(db, [change.key[0] for change in decided if change.table == "confirmations" and not change.old])
     _move_back(db, [change for change in changes if change.table == "suggestions"])
     return tuple(notice for change in created if (notice := _remove_unless_used(db, change)))
+
+
+def _overrule_sidecars(db: apsw.Connection, face_ids: list[int]) -> None:
+    """A name that is taken back may have been written to a sidecar, which must not bring it in again."""
+    db.execute(
+        f"""INSERT INTO unconfirmed_faces SELECT faces.id FROM faces JOIN images ON images.id = image_id
+            WHERE faces.id IN {GIVEN} AND sidecar_stamp IS NOT NULL ON CONFLICT DO NOTHING""",
+        given(face_ids),
+    )
 
 
 def _refusal(summary: str, cause: str) -> str:

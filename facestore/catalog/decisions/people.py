@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import date
 
+from facestore.catalog.decisions.faces import withdraw_splits
 from facestore.catalog.decisions.history import History
 from facestore.catalog.lookup import (
     Person,
@@ -14,9 +15,9 @@ from facestore.catalog.lookup import (
     iso_time,
     name_of,
     people_named,
-    sample,
 )
-from facestore.catalog.results import Decision, counted
+from facestore.catalog.results import Decision
+from facestore.common.words import counted, sample
 from facestore.errors import ConflictError
 
 _CONTRADICTED = """
@@ -58,6 +59,7 @@ class People(History):
             source, target = find_person(db, person), find_person(db, into)
             draft.from_person_id, draft.person_id, both = source, target, {"source": source, "target": target}
             if source != target:
+                withdraw_splits(db, source, target)
                 if faces := column(db, _CONTRADICTED, both):
                     raise ConflictError(
                         f"face {sample(faces)} is confirmed as one of {name_of(db, source)} and {name_of(db, target)}"

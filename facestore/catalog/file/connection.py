@@ -29,6 +29,8 @@ _SETTINGS = """
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;  -- or deleted vectors and names stay readable in the file
     PRAGMA temp_store = MEMORY; -- or each statement that fires a trigger journals to a file
+    PRAGMA synchronous = EXTRA; -- or a power cut just after a commit can bring back the journal, which undoes it
+    PRAGMA fullfsync = ON;      -- on macOS a plain fsync stops at the drive's cache
     PRAGMA cache_size = -32768
 """
 
@@ -52,6 +54,8 @@ class Database:
     """An open catalog file. `timeout` is how many seconds a call waits for other programs before it gives up."""
 
     def __init__(self, path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT) -> None:
+        if path == ":memory:":
+            raise InputError("a catalog cannot be kept in memory: name a file, such as one in a temporary folder")
         self.path = Path(path).absolute()
         self.timeout = timeout
         self._turn = threading.RLock()

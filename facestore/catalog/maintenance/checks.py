@@ -8,14 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 import apsw
-import numpy as np
 
-from facestore.catalog.arrays import embedding_model, unit_length, vector_blocks
+from facestore.catalog.arrays import embedding_model, is_sound, vector_blocks
 from facestore.catalog.file import migrations
 from facestore.catalog.file.guards import DERIVED_TABLES
-from facestore.catalog.lookup import sample
 from facestore.catalog.neighbours import index
 from facestore.catalog.results import Kind, Problem
+from facestore.common.words import sample
 
 
 class Rule(NamedTuple):
@@ -155,7 +154,7 @@ def _broken_rules(db: apsw.Connection) -> Iterator[Problem]:
 def _unsound_vectors(db: apsw.Connection) -> Iterator[Problem]:
     unsound = []
     for ids, vectors in vector_blocks(db, embedding_model(db)[1]):
-        unsound += ids[~unit_length(vectors, out=np.empty_like(vectors))].tolist()
+        unsound += ids[~is_sound(vectors)].tolist()
     if unsound:
         complaint = "faces left out because their vector is zero, not finite or of the wrong length"
         yield _listing("user", complaint, unsound)

@@ -14,10 +14,10 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import Person, find_person
 from facestore.catalog.rows import Rows
 from facestore.errors import InputError
+from facestore.records import STATUSES
 
 MAX_NEIGHBOURS = 4096
 _TOLERABLE_LAG = 200  # stale vectors are compared one by one, which costs less than a write while they are few
-_STATUSES = ("confirmed", "suggested", "grouped", "alone", "ignored")
 
 
 class Neighbours(Database):
@@ -35,8 +35,8 @@ class Neighbours(Database):
         """
         if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= MAX_NEIGHBOURS:
             raise InputError(f"k must be a whole number from 1 to {MAX_NEIGHBOURS}, not {k!r}")
-        if status is not None and status not in _STATUSES:
-            raise InputError(f"status must be one of {', '.join(_STATUSES)}, not {status!r}")
+        if status is not None and status not in STATUSES:
+            raise InputError(f"status must be one of {', '.join(STATUSES)}, not {status!r}")
         from facestore.catalog.neighbours.search import search
 
         with self._reading() as db:

@@ -23,7 +23,6 @@ from facestore.records import Array
 LARGEST_QUERY = 4096  # vec0's limit on k
 _CHUNK = 256
 _CENTRE_SAMPLE = 2000
-_SAMPLE_HITS = 12
 _SAMPLED_PER_CHUNK = 6
 _STALE = "face_id IN stale_vectors"
 _SHADOW_TABLES = [f"{INDEX_TABLE}_{suffix}" for suffix in ("info", "chunks", "rowids", "vector_chunks00")]
@@ -98,15 +97,40 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
     them lies, and the search itself passes over everything beyond that.
     """
     (code,) = codes.encode(vector[None], index.centre)
-    if among is None:
-        distances, share = _sample_distances(db, code), _SAMPLED_PER_CHUNK / _CHUNK
-    else:
-        stride = max(1, wanted // _SAMPLE_HITS)
-        distances, share = _search(db, code, 2 * _SAMPLE_HITS, among[::stride], None)[1], 1 / stride
-    radius, step = int(np.sort(distances)[: int(1.3 * wanted * share) + 1].max(initial=0)), 4
-    while len(found := _search(db, code, wanted, among, radius)[0]) < wanted * 3 // 4 and radius < 8 * len(code):
+    if among is not None:
+        return _nearest_among(db, code, wanted, among)
+    sampled = int(1.3 * wanted * _SAMPLED_PER_CHUNK / _CHUNK) + 1
+    radius, step = int(np.sort(_sample_distances(db, code))[:sampled].max(initial=0)), 4
+    while len(found := _search(db, code, wanted, radius)) < wanted * 3 // 4 and radius < 8 * len(code):
         radius, step = radius + step, 2 * step
     return found
+
+
+def _nearest_among(db: apsw.Connection, code: bytes, wanted: int, among: Array) -> Array:
+    """vec0 takes several times as long over a long list of ids as it takes to read its chunks and count bits here."""
+    ids, held = _read_chunks(db, len(code))
+    allowed = np.flatnonzero(np.isin(ids, among))
+    if len(allowed) > wanted:
+        allowed = allowed[np.argpartition(_distances(held[allowed], code), wanted)[:wanted]]
+    return ids[allowed]
+
+
+def _read_chunks(db: apsw.Connection, code_bytes: int) -> tuple[Array, Array]:
+    """What a search walks: the face id in each slot, or 0 where it is free, and the slots' (n, code_bytes) codes."""
+    rows = db.execute(
+        f"""SELECT validity, rowids, vectors FROM {INDEX_TABLE}_chunks
+            JOIN {INDEX_TABLE}_vector_chunks00 AS held ON held._rowid_ = chunk_id
+            WHERE (length(validity), length(rowids), length(vectors)) = (?, ?, ?)""",
+        [_CHUNK // 8, 8 * _CHUNK, code_bytes * _CHUNK],
+    ).fetchall()
+    validity, ids, held = (np.frombuffer(b"".join(row[part] for row in rows), np.uint8) for part in range(3))  # type: ignore[misc]
+    return ids.view(np.int64) * np.unpackbits(validity, bitorder="little"), held.reshape(-1, code_bytes)
+
+
+def _distances(held: Array, code: bytes) -> Array:
+    """In how many bits each row of bytes differs from a code."""
+    word = np.uint8 if len(code) % 8 else np.uint64
+    return np.bitwise_count(held.view(word) ^ np.frombuffer(code, word)).sum(axis=1, dtype=np.int32)
 
 
 def _sample_distances(db: apsw.Connection, code: bytes) -> Array:
@@ -114,7 +138,7 @@ def _sample_distances(db: apsw.Connection, code: bytes) -> Array:
     query = f"SELECT substr(vectors, 1, {_SAMPLED_PER_CHUNK * len(code)}) FROM {INDEX_TABLE}_vector_chunks00"
     sample = np.frombuffer(b"".join(column(db, query)), np.uint8)
     sample = sample[: len(sample) - len(sample) % len(code)].reshape(-1, len(code))
-    return np.bitwise_count(sample ^ np.frombuffer(code, np.uint8)).sum(axis=1)
+    return _distances(sample, code)
 
 
 def count_faults(db: apsw.Connection) -> int:
@@ -130,27 +154,18 @@ def count_faults(db: apsw.Connection) -> int:
         found = held.pop(face_id, None)
         # Another machine may round a vector that lies on a plane to its other side.
         faults += found != code and (found is None or (int.from_bytes(found) ^ int.from_bytes(code)).bit_count() > 4)
-    return faults + len(held) or (0 if index is None else _count_unreachable(db))
+    return faults + len(held) or (0 if index is None else _count_unreachable(db, codes.bit_count(dimension) // 8))
 
 
-def _count_unreachable(db: apsw.Connection) -> int:
+def _count_unreachable(db: apsw.Connection, code_bytes: int) -> int:
     """vec0 lists its rows twice: by id, and in the chunks that a search walks. Only its own tables show the second."""
-    searched: list[int] = []
-    for validity, rowids in db.execute(f"SELECT validity, rowids FROM {INDEX_TABLE}_chunks"):
-        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")
-        if len(rowids) == 8 * len(valid):
-            searched += np.frombuffer(rowids, np.int64)[valid > 0].tolist()
-    return len(set(searched) ^ set(columns(db, ["rowid"], f"{INDEX_TABLE}_rowids")[0].tolist()))
+    searched = set(_read_chunks(db, code_bytes)[0].tolist()) - {0}
+    return len(searched ^ set(columns(db, ["rowid"], f"{INDEX_TABLE}_rowids")[0].tolist()))
 
 
-def _search(db: apsw.Connection, code: bytes, k: int, among: Array | None, radius: int | None) -> list[Array]:
-    query = f"SELECT rowid AS id, distance FROM {INDEX_TABLE} WHERE code MATCH vec_bit(?) AND k = {k}"
-    if radius is not None:
-        query += f" AND distance <= {radius}"
-    if among is not None:
-        query += f" AND rowid {AMONG}"
-    parameters = [code] if among is None else [code, listed(among)]
-    return columns(db, ["id", "CAST(distance AS INTEGER)"], f"({query})", parameters)
+def _search(db: apsw.Connection, code: bytes, k: int, radius: int) -> Array:
+    query = f"SELECT rowid AS id FROM {INDEX_TABLE} WHERE code MATCH vec_bit(?) AND k = {k} AND distance <= {radius}"
+    return columns(db, ["id"], f"({query})", [code])[0]
 
 
 def _insert(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:

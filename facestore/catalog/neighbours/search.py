@@ -24,6 +24,12 @@ CANDIDATES = 1200
 
 _COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
 _UNKNOWN_CROP_PX = 128.0
+_STATUS_TABLES = {
+    "confirmed": "confirmations",
+    "suggested": "suggestions WHERE status = 'suggested'",
+    "grouped": "suggestions WHERE status = 'grouped'",
+    "ignored": "ignored_faces",
+}
 
 
 def search(
@@ -62,11 +68,21 @@ def _query(db: apsw.Connection, face_or_vector: Any) -> tuple[int, Array]:
 
 def _allowed(db: apsw.Connection, person_id: int | None, status: str | None) -> Array | None:
     """The ids of the faces that pass the filters; None when there is no filter."""
-    given = {name: value for name, value in (("person_id", person_id), ("status", status)) if value is not None}
-    if not given:
+    if status is None and person_id is None:
         return None
-    condition = " AND ".join(f"{name} = :{name}" for name in given)
-    return np.sort(columns(db, ["face_id"], f"face_identities WHERE {condition}", given)[0])
+    if person_id is None:
+        return _with_status(db, str(status))
+    return columns(
+        db, ["face_id"], "face_identities WHERE person_id = ?1 AND status = coalesce(?2, status)", [person_id, status]
+    )[0]
+
+
+def _with_status(db: apsw.Connection, status: str) -> Array:
+    """What `face_identities` says, without the joins that make it slow for most of a library."""
+    if status != "alone":
+        return columns(db, ["face_id"], _STATUS_TABLES[status])[0]
+    (faces,) = columns(db, ["id"], "faces")
+    return faces[~np.isin(faces, np.concatenate([_with_status(db, other) for other in _STATUS_TABLES]))]
 
 
 def _candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None) -> Array | None:

@@ -1,0 +1,13 @@
+"""Numbers and lists in messages."""
+
+from typing import Any
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """A number with its noun: "1 face", "1,200 faces"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def sample(values: list[Any]) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(str, values[:8])) + (f" and {len(values) - 8:,} more" if len(values) > 8 else "")
