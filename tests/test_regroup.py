@@ -264,6 +264,15 @@ def test_split_takes_apart_a_wrongly_confirmed_person(catalog):
     assert catalog.split("Grandma").groups == [ids_of(0), ids_of(2)[:10], ids_of(1)[:5]]
 
 
+def test_split_takes_apart_two_lookalikes_whom_the_engine_fused(catalog):
+    sibling = catalog.add_faces(unit(faces_of([0] * EACH, 2) + 0.8 * CENTRES[-1]), images=range(EACH))
+    catalog.calibrate(pin=(16.2, -4.32, 0))
+    catalog.regroup()
+    proposal = catalog.split(cluster=shown(catalog)[1].cluster_id)
+    assert proposal.groups == [ids_of(0), sibling]
+    assert proposal.min_probability > 0.8
+
+
 def test_a_coherent_person_gets_no_proposal_unless_a_probability_forces_one(catalog):
     catalog.calibrate(pin=(10, -5, 0))
     catalog.confirm(ids_of(0), "Grandma")

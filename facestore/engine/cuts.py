@@ -15,10 +15,11 @@ from facestore.engine.workers import Workers
 from facestore.records import Array, Fit, Library
 
 SPLIT_PROBABILITIES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
-# tools/benchmark_split.py measures what these three catch and what they cut by mistake.
+# tools/benchmark_split.py measures what these four catch and what they cut by mistake.
 COVERED_SHARE = 0.6  # the substantial groups hold at least this share of the faces
-SAME_PERSON = 0.7  # groups whose cross pairs are this much as alike as the looser one's own are one person's two looks
-LEAST_CONTRAST = 2.5  # in log odds, between a pair within the looser group and a pair across the two
+SAME_PERSON = 0.6  # groups whose cross pairs are this much as alike as the looser one's own are one person's two looks
+CLEAR_GAP = 3.0  # unless they fall short by this many of their standard deviations, as lookalikes' do
+LEAST_CONTRAST = 2.0  # in log odds, between a pair within the looser group and a pair across the two
 
 
 def split(
@@ -50,7 +51,8 @@ def _are_two(one: Array, other: Array, fit: Fit) -> bool:
     within = min((float(np.square(rows.sum(0)).sum()) / len(rows) - 1) / (len(rows) - 1) for rows in (one, other))
     between = float(one.mean(0) @ other.mean(0))
     strangers = min(Profile.of(fit).scale.cosine(0), between)
-    apart = between - strangers < SAME_PERSON * (within - strangers)
+    spread = float((one[:256] @ other[:256].T).std()) if min(len(one), len(other)) >= 8 else np.inf  # too few to tell
+    apart = between - strangers < SAME_PERSON * (within - strangers) or within - between > CLEAR_GAP * spread
     return apart and fit.calibration.slope * (within - between) > LEAST_CONTRAST
 
 
