@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from facestore import engine
 from facestore.catalog import Store
-from facestore.catalog.lookup import find_cluster, find_person
+from facestore.catalog.lookup import find_cluster, find_person, several
 from facestore.common.words import sample
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
@@ -89,6 +89,8 @@ class Regrouping(Store):
         `quick` reworks only what has changed since the last regroup, at that regroup's probability unless one is
         given. It runs in full when there is too little to build on.
         """
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
         started, progress = time.monotonic(), progress or silent
         progress("Reading the catalog", 0, 0)
         with self._reading():
@@ -163,7 +165,9 @@ class Regrouping(Store):
 
     def tune(self, probabilities: Iterable[float] | None = None, progress: Progress | None = None) -> list[TuneRow]:
         """How the exact engine groups the library at each probability. Nothing is written."""
-        ladder = sorted(map(checked_probability, TUNE_PROBABILITIES if probabilities is None else probabilities))
+        ladder = sorted(
+            map(checked_probability, TUNE_PROBABILITIES if probabilities is None else several(probabilities))
+        )
         fit, library = self._load_fit(), self._snapshot().library
         if not ladder or not len(library.vectors):
             return []
