@@ -29,4 +29,5 @@ class MissingExtraError(FacestoreError, ImportError):
     """A feature needs an optional dependency."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the {extra} extra: run pip install ".[{extra}]" in the facestore checkout')
+        fix = f'install facestore[{extra}] from where you got facestore; in a clone, run pip install ".[{extra}]"'
+        super().__init__(f"{feature} needs the {extra} extra: {fix}")

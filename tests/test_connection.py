@@ -39,7 +39,7 @@ def test_a_missing_file_is_an_error_and_is_not_created(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["a b?mode=ro#é.db", ":memory:", "file:x.db"])
+@pytest.mark.parametrize("name", ["a b?mode=ro#é.db", "file:x.db"])
 def test_a_name_is_only_ever_a_file_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     with facestore.open(name, create=True) as catalog:

@@ -97,6 +97,13 @@ def test_a_merge_that_would_have_to_drop_a_decision_is_refused(catalog):
         catalog.merge("Gran", "Grandma")
 
 
+def test_a_split_confirms_no_face_that_was_not_shown_as_the_person(catalog):
+    catalog.confirm([1, 7], "Grandma")
+    assert shown(catalog, 10) == ["alone"]
+    catalog.apply_split("Grandma", [6, 7, 8, 9], "Her sister")
+    assert shown(catalog, 10) != ["confirmed Grandma"]
+
+
 def test_a_split_shows_at_once_and_leaves_a_confirmation_on_each_side(catalog):
     catalog.confirm(1, "Grandma")
     catalog.apply_split("Grandma", [1, 2], "Her sister")

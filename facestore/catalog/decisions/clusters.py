@@ -203,8 +203,9 @@ def _split(db: apsw.Connection, ids: list[int], confirmed: set[int], source: int
     withdraw_splits(db, source, target, ids)
     moving = set(ids)
     parts = _by_cluster(db, ids, "status <> 'withheld'")
+    shown = {cluster: _members(db, cluster) for cluster in parts}  # now, since a move may free withheld faces
     for cluster, faces in parts.items():
-        staying = [face for face in _members(db, cluster) if face not in moving]
+        staying = [face for face in shown[cluster] if face not in moving]
         if staying:
             if confirmed.isdisjoint(staying):
                 confirm_faces(db, staying[:REPRESENTATIVES], source)
