@@ -13,7 +13,7 @@ import numpy as np
 from facestore.engine.calibration import FIRST_PASS, Profile
 from facestore.engine.centroids import Groups
 from facestore.engine.grouping import by_size
-from facestore.engine.odds import Options, doubted, face_options, group_options, joining_odds
+from facestore.engine.odds import ALL_DOUBTED, Options, doubtful, face_options, group_options, joining_odds
 from facestore.engine.pairs import logit
 from facestore.engine.rules import Rules
 from facestore.engine.weights import WEIGHTS
@@ -22,6 +22,7 @@ from facestore.records import Array, Fit, Library
 
 PHASE = "Assembling people"
 PASSES = 3
+SETTLED = 0.002  # a pass that moves no more than this share of the faces is the last
 ROUNDS = 5  # of joining, in a pass
 NEEDED_ODDS = -0.3  # at the default probability: a join that is missed also withholds evidence from later ones
 NEAR_MISS = 3.0  # a group that falls short by less than this is asked again
@@ -49,8 +50,16 @@ class Assembly:
     """One run of the second step."""
 
     def __init__(
-        self, library: Library, profile: Profile, labels: Array, needed: float, workers: Workers, active: Array | None
+        self,
+        library: Library,
+        profile: Profile,
+        labels: Array,
+        needed: float,
+        workers: Workers,
+        active: Array | None,
+        weights: dict[str, dict[str, float]] = WEIGHTS,
     ) -> None:
+        self.weights = weights
         self.library, self.profile, self.needed, self.workers = library, profile, needed, workers
         self.active = np.ones(len(labels), bool) if active is None else active
         self.groups = Groups(library, labels, self.active, profile.scale, workers)
@@ -59,19 +68,20 @@ class Assembly:
     def run(self) -> Array:
         for done in range(PASSES):
             self.workers.progress(PHASE, done, PASSES)
-            if done:
-                self.move_faces()
+            moved = self.move_faces() if done else len(self.active)
             for _ in range(ROUNDS):
                 if not self.join_groups():
                     break
+            if moved <= SETTLED * len(self.active):
+                break
         self.workers.progress(PHASE, PASSES, PASSES)
         return by_size(self.groups.label)
 
     def group_odds(self, options: Options, guests: Array) -> Array:
-        return joining_odds(options, WEIGHTS)
+        return joining_odds(options, self.weights)
 
     def face_odds(self, options: Options, shots: Array) -> Array:
-        return options.odds(WEIGHTS["face"])
+        return options.odds(self.weights["face"])
 
     def join_groups(self) -> bool:
         """Let groups join ones at least as large, and say whether another round could change anything."""
@@ -116,8 +126,8 @@ class Assembly:
         person = self.groups.sums[guest] + self.groups.sums[host]
         return min(pair, key=lambda face: (self.library.confirmed[face] >= 0, self.library.vectors[face] @ person))
 
-    def move_faces(self) -> None:
-        """Put each doubtful face in its likeliest group, or on its own."""
+    def move_faces(self) -> int:
+        """Put each doubtful face in its likeliest group, or on its own, and say how many moved."""
         groups, rules = self.groups, Rules(self.library, self.groups)
         shots = self._doubtful()
         options, home = face_options(groups, shots, self.profile), groups.label[shots]
@@ -132,13 +142,14 @@ class Assembly:
         moving = destination != home
         self._move(shots, destination)
         self.open |= np.isin(groups.label, np.r_[home[moving], groups.label[shots[moving]]])
+        return int(moving.sum())
 
     def _doubtful(self) -> Array:
         groups = self.groups
         count = groups.count[groups.label]
         eligible = (count > 1) & (self.active | (groups.beside(self.active) & (count <= SMALL_GROUP)))
-        most = min(doubted(len(count)), 100 + 2 * np.count_nonzero(self.active))
-        return groups.least_at_home(groups.shots[eligible[groups.shots]], most)
+        most = min(ALL_DOUBTED, 100 + 2 * np.count_nonzero(self.active))
+        return doubtful(groups, groups.shots[eligible[groups.shots]], self.profile, most)
 
     def _move(self, shots: Array, destination: Array) -> None:
         moving = destination != self.groups.label[shots]

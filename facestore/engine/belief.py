@@ -12,7 +12,7 @@ from facestore.engine.calibration import Profile
 from facestore.engine.centroids import Groups
 from facestore.engine.confidence import group_people
 from facestore.engine.nearby import Nearest, nearest
-from facestore.engine.odds import Options, doubted, face_options, group_options, joining_odds
+from facestore.engine.odds import Options, doubtful, face_options, group_options, joining_odds
 from facestore.engine.pairs import log_sizes
 from facestore.engine.rules import Rules
 from facestore.engine.weights import CONFIDENCE, WEIGHTS
@@ -57,7 +57,14 @@ class Judge:
     """The odds of the active faces, and the terms of their confidence."""
 
     def __init__(
-        self, library: Library, profile: Profile, labels: Array, person: Array, workers: Workers, active: Array, weights: dict[str, dict[str, float]] = WEIGHTS
+        self,
+        library: Library,
+        profile: Profile,
+        labels: Array,
+        person: Array,
+        workers: Workers,
+        active: Array,
+        weights: dict[str, dict[str, float]] = WEIGHTS,
     ) -> None:
         self.library, self.profile, self.active, self.weights = library, profile, active, weights
         own = np.where(labels < 0, len(person) + np.cumsum(labels < 0) - 1, labels)
@@ -67,10 +74,12 @@ class Judge:
         asked = np.isin(groups.shots, groups.leader[active])
         self.shots = groups.shots[asked & ((labels[groups.shots] >= 0) | (self.person >= 0).any())]
         self.near = nearest(groups, groups.whole(self.clusters))
-        close = groups.least_at_home(self.shots[groups.count[own[self.shots]] > 1], doubted(len(labels)))
+        close = doubtful(groups, self.shots[groups.count[own[self.shots]] > 1], profile)
         searched = np.isin(self.shots, close) | (groups.count[own[self.shots]] == 1)
         self.shots = np.r_[self.shots[searched], self.shots[~searched]]
-        parts = [self._weigh(shots, face_options(groups, shots, profile, near)) for shots, near in self._batches(searched)]
+        parts = [
+            self._weigh(shots, face_options(groups, shots, profile, near)) for shots, near in self._batches(searched)
+        ]
         self.terms = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         home = own[self.shots]
         for name in ("posterior", "odds", "lead", "crowd"):

@@ -79,12 +79,13 @@ def fit_calibration(library: Library, workers: Workers) -> Fit:
         return _fit(library, profile, 0.0, False, "There are too few faces to learn from.", evidence)
 
     sample = vectors[order[:SAMPLE]]
+    queries = order[: QUERIES if len(vectors) < 50_000 else QUERIES // 2]
     cut = find_strangers(sample @ sample.T, different)
-    cosines = _query(vectors, order[:QUERIES], cut.scale, workers)
+    cosines = _query(vectors, queries, cut.scale, workers)
     matches = _matches(cosines, len(vectors))
     scale, settled, note = _settle(cut, matches, same, different, declared)
     if scale != cut.scale:
-        matches = _matches(_query(vectors, order[:QUERIES], scale, workers), len(vectors))
+        matches = _matches(_query(vectors, queries, scale, workers), len(vectors))
     evidence |= {"likely_different": cut.pairs, "likely_same": matches.pairs}
     trustworthy = settled and matches.share >= MATCHED_SHARE and matches.pairs >= 20
     if settled and not trustworthy:

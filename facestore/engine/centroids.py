@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestore.engine.blur import drifts, excess
+from facestore.engine.blur import drifts
 from facestore.engine.copies import first_shots
 from facestore.engine.jit import kernel
 from facestore.engine.strangers import Scale, fingerprints
@@ -37,6 +37,7 @@ class Groups:
     def __init__(self, library: Library, labels: Array, active: Array, scale: Scale, workers: Workers) -> None:
         """`labels` is (n,) int64 from 0. Copies are looked for only in the groups of `active` faces."""
         self.vectors, self.label, self.workers = library.vectors, labels.copy(), workers
+        self.searched_widely = False  # once a search was large enough to need `basis`, later ones use it too
         self.cosine_per_z = scale.cosine(3.5) - scale.cosine(2.5)
         order = np.argsort(fingerprints(self.vectors), kind="stable")
         self.leader = first_shots(self.vectors, labels, order[self.beside(active)[order]], scale.copy_cosine, workers)
@@ -68,15 +69,6 @@ class Groups:
             return np.vecdot(self.vectors[shots[span]], self.sums[groups[span]])
 
         return np.concatenate([np.empty(0, np.float32), *self.workers.map(None, multiply, spans(len(shots), 512))])
-
-    def least_at_home(self, shots: Array, most: int) -> Array:
-        """Up to `most` of these faces: those with the lowest mean cosine to the rest of their group."""
-        if len(shots) <= most:
-            return shots
-        home = self.label[shots]
-        cosine = (self.products(shots, home) - 1) / np.maximum(self.count[home] - 1, 1)
-        cosine -= excess(self._face_drift[shots], self.drift(home))
-        return shots[np.sort(np.argsort(cosine, kind="stable")[:most])]
 
     @cached_property
     def members(self) -> tuple[Array, Array]:

@@ -29,7 +29,7 @@ class Nearest(NamedTuple):
 
 def nearest(groups: Groups, parts: Parts) -> Nearest:
     """The groups with the highest mean cosine to each part, its home aside."""
-    large = len(parts.row) * len(groups.count) > SMALL_SEARCH
+    large = groups.searched_widely = groups.searched_widely or len(parts.row) * len(groups.count) > SMALL_SEARCH
     columns = _worth_searching(groups) if large else np.arange(len(groups.count))
     basis = groups.basis if large else None
     sums = groups.sums[columns] if large else groups.sums

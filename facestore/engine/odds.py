@@ -22,6 +22,9 @@ LARGEST_GROUP = 150
 HIGHEST_REACH = 4.5
 HIGHEST_TYPICAL = 13.0
 
+Z_PER_DECADE = 0.8  # ten times as many strangers come this much closer
+OUTWEIGHS_CROWD = 60  # shots. A larger host is likelier in proportion, and the crowd is often its own loose faces
+ALL_DOUBTED = 12_000
 SEVERAL = 5  # groups of this many shots may be one person although the person's other pieces crowd them
 
 
@@ -39,9 +42,15 @@ class Options(NamedTuple):
         return self._replace(group=np.where(allowed, self.group, -1))
 
 
-def doubted(faces: int) -> int:
-    """How many of a library's faces may each be compared with every group."""
-    return max(10_000, faces // 10)
+def doubtful(groups: Groups, shots: Array, profile: Profile, most: int = ALL_DOUBTED) -> Array:
+    """The faces worth comparing with every group: all, or if there are over `most`, those least like their own."""
+    if len(shots) <= most:
+        return shots
+    parts = groups.single(shots)
+    cosine = (groups.products(shots, parts.home) - 1) / np.maximum(groups.count[parts.home] - 1, 1)
+    z = profile.scale.z(cosine - excess(parts.drift, groups.drift(parts.home)))
+    least = np.argsort(z, kind="stable")[: max(most, len(shots) // 10)]
+    return shots[np.sort(least[z[least] < profile.threshold])]
 
 
 def joining_odds(options: Options, weights: dict[str, dict[str, float]]) -> Array:
@@ -49,7 +58,9 @@ def joining_odds(options: Options, weights: dict[str, dict[str, float]]) -> Arra
     return np.where(options.terms["guest size"] > 0, options.odds(weights["group"]), options.odds(weights["lone"]))
 
 
-def group_options(groups: Groups, guests: Array, profile: Profile, near: Nearest | None = None) -> tuple[Options, Array]:
+def group_options(
+    groups: Groups, guests: Array, profile: Profile, near: Nearest | None = None
+) -> tuple[Options, Array]:
     """The plausible hosts of each group, which are no smaller than it; and the smaller groups that it might host."""
     parts, scale = groups.whole(guests), profile.scale
     near = near or nearest(groups, parts)
@@ -57,7 +68,11 @@ def group_options(groups: Groups, guests: Array, profile: Profile, near: Nearest
     z = scale.z(near.cosine - blur)
     terms = _terms(groups, parts, z, _crowd(near, scale), count, groups.square[near.group], profile)
     standing_out = (z > terms["crowd"] + 0.25) & (terms["lead"] > -1.5)
-    plausible = (near.group >= 0) & (z > 1) & (standing_out | (np.minimum(count, parts.count[:, None]) >= SEVERAL))
+    plausible = (
+        (near.group >= 0)
+        & (z > max(profile.reach - 1.3, 1))
+        & (standing_out | (np.minimum(count, parts.count[:, None]) >= SEVERAL))
+    )
     upward = plausible & (count >= parts.count[:, None])
 
     contact, host_grain = z.copy(), z.copy()
@@ -100,7 +115,7 @@ def face_options(groups: Groups, shots: Array, profile: Profile, guess: Nearest 
 
 def _crowd(near: Nearest, scale: Scale) -> Array:
     """How alike the nearest strangers are: babies and lookalike families resemble many people."""
-    unsearched = -0.7 * np.log10(near.searched)  # ten times as many strangers come this much closer
+    unsearched = -Z_PER_DECADE * np.log10(near.searched)
     return np.maximum(scale.z(near.cosine[:, 2:]), 0).mean(1, keepdims=True) + unsearched
 
 
@@ -120,6 +135,7 @@ def _terms(
     guest, host = np.minimum(parts.count[:, None], LARGEST_GROUP), np.minimum(count, LARGEST_GROUP)
     repeats = np.log(np.minimum((len(groups.shots) - people + 1) / people, LARGEST_GROUP))
     known = 1 - host**-0.5
+    crowd = crowd - Z_PER_DECADE * np.log10(np.maximum(count / OUTWEIGHS_CROWD, 1))
     return {
         "constant": np.ones(()),
         "likeness": z,

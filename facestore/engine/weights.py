@@ -1,4 +1,41 @@
-"""The weights of the log odds. tools/fit_weights.py fits them, and shows how they do on a set that was left out."""
+"""The weights of the log odds (odds.py) and of confidence (belief.py). tools/fit_weights.py fits them."""
 
-WEIGHTS: dict[str, dict[str, float]] = {'lone': {'constant': -4.2, 'likeness': 2.37, 'crowd': -1.83, 'typical': -0.56, 'host known': 1.9, 'standing out to a known host': 2.34, 'host tightness': -0.91, 'repeats': 0.55, 'reach': 0.55}, 'group': {'constant': -0.5, 'likeness': -0.29, 'crowd': -1.98, 'typical': -0.26, 'host size': -0.4, 'repeats': 1.0, 'reach': 0.68, 'touch': 1.81, "touch against the host's own": 0.8, 'guest size': -1.72, 'touch of a large guest': 0.53, 'standing out as a small guest': 2.79}, 'face': {'constant': -3.9, 'likeness': 1.6, 'crowd': -3.19, 'typical': -0.59, 'host size': 0.17, 'standing out to a known host': 1.46, 'repeats': 0.22, 'touch': 0.83, 'reach': 1.5}}
-CONFIDENCE = {"constant": 0.8, "posterior": 0.5}
+WEIGHTS: dict[str, dict[str, float]] = {
+    "lone": {
+        "constant": -3.79,
+        "likeness": 2.17,
+        "crowd": -1.86,
+        "typical": -0.68,
+        "host known": 0.47,
+        "standing out to a known host": 3.6,
+        "host tightness": -0.81,
+        "repeats": 0.65,
+        "reach": 0.87,
+    },
+    "group": {
+        "constant": 0.54,
+        "likeness": -0.32,
+        "crowd": -0.61,
+        "typical": 0.06,
+        "host size": -0.11,
+        "repeats": 0.22,
+        "reach": -0.4,
+        "touch": 0.91,
+        "touch against the host's own": 0.92,
+        "guest size": -1.4,
+        "touch of a large guest": 0.67,
+        "standing out as a small guest": 3.88,
+    },
+    "face": {
+        "constant": -4.73,
+        "likeness": 1.32,
+        "crowd": -3.71,
+        "typical": -0.4,
+        "host size": -0.02,
+        "standing out to a known host": 1.41,
+        "repeats": 0.34,
+        "touch": 1.2,
+        "reach": 1.71,
+    },
+}
+CONFIDENCE = {"constant": 1.26, "posterior": 0.53}

@@ -1,0 +1,69 @@
+"""A labelled set taken through `import` and `regroup` as a user would, and what the catalog then says of it."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from face_sets import FaceSet, majority
+
+import facestore
+from facestore.records import Array
+
+
+class Result(NamedTuple):
+    labels: Array  # a face's person if it has one, else its cluster, else -1
+    name: Array  # the person whose number is the face's name, or -1
+    confidence: Array
+    guessed: Array  # whether it is grouped or suggested
+
+
+@contextmanager
+def imported(faces: FaceSet, model: str | None = None) -> Iterator[facestore.Catalog]:
+    """A temporary catalog of these faces, which is never shown their labels. Face ids are rows plus one."""
+    arrays = {"embeddings": faces.vectors, "image": faces.image, "crop_px": faces.crop_px}
+    with tempfile.TemporaryDirectory() as folder, facestore.open(Path(folder, "faces.db"), create=True) as catalog:
+        np.savez(Path(folder, "faces.npz"), **arrays)
+        catalog.import_files(Path(folder, "faces.npz"), model=model)
+        yield catalog
+
+
+def regrouped(catalog: facestore.Catalog, **options: object) -> Result:
+    catalog.regroup(**options)
+    rows = catalog.sql(
+        "SELECT coalesce(2 * person_id + 1, 2 * cluster_id, -1), coalesce(CAST(name AS INTEGER), -1), confidence,"
+        " status IN ('grouped', 'suggested') FROM face_identities ORDER BY face_id"
+    )
+    labels, name, confidence, guessed = np.array(rows).T
+    return Result(labels.astype(int), name.astype(int), confidence, guessed > 0)
+
+
+def confirm_one_each(catalog: facestore.Catalog, truth: Array) -> Array:
+    """Confirm a random face of each person with five or more, and return the rows."""
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
+    _, first, size = np.unique(truth[shuffled], return_index=True, return_counts=True)
+    rows = shuffled[first[size >= 5]]
+    with catalog.transaction():
+        for row in rows.tolist():
+            catalog.confirm(row + 1, str(truth[row]))
+    return rows
+
+
+class Honesty(NamedTuple):
+    error: float  # expected calibration error over ten equal bins
+    caught: float  # the share of the wrong faces that lies in the least confident tenth
+    curve: Array  # (bins, 3) faces, mean confidence and share right
+
+
+def honesty(truth: Array, result: Result) -> Honesty:
+    judged = result.guessed & (truth >= 0)
+    right, confidence = (majority(truth, result.labels) == truth)[judged], result.confidence[judged]
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    curve = np.array([(sum(at := bins == one), confidence[at].mean(), right[at].mean()) for one in np.unique(bins)])
+    doubted = np.argsort(confidence, kind="stable")[: len(right) // 10]
+    error = np.average(abs(curve[:, 1] - curve[:, 2]), weights=curve[:, 0])
+    return Honesty(float(error), np.count_nonzero(~right[doubted]) / max(np.count_nonzero(~right), 1), curve)
