@@ -75,6 +75,13 @@ def test_faces_detached_as_someone_do_not_name_the_cluster_that_they_leave(catal
     lasts([ONE + TWIN, OTHER])
 
 
+def test_a_detached_face_that_is_named_later_does_not_name_the_cluster_that_it_left(catalog, lasts):
+    catalog.detach(13)
+    catalog.confirm(13, "Her sister")
+    for _ in range(2):
+        lasts([ONE + TWIN[1:], [13], OTHER])
+
+
 def test_a_split_that_the_vectors_do_not_favour_never_gives_a_face_back(catalog):
     catalog.confirm(1, "Grandma")
     catalog.apply_split("Grandma", moved := TWIN + ONE[-4:], "Her sister")

@@ -19,9 +19,18 @@ MILLION = 1_000_000
 # The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
 _LOCAL_DAY = "coalesce({})".format(", ".join(f"julianday(substr(taken, 1, {end}))" for end in (19, 16, 10)))
 
-# A face set apart from a confirmed face is, in effect, rejected as that person.
+# A face set apart from a confirmed face is, in effect, rejected as that person. So is the rest of an unnamed cluster
+# from which that face was detached, since the other face of the pair only stands for it.
 _REJECTED = """(
     SELECT face_id, person_id FROM rejections
+    UNION
+    SELECT member.face_id, parted.person_id
+    FROM (SELECT DISTINCT anchor.cluster_id, confirmation.person_id
+          FROM face_pairs AS pair
+          CROSS JOIN confirmations AS confirmation ON confirmation.face_id = pair.face_id
+          CROSS JOIN suggestions AS anchor ON anchor.face_id = pair.other_face_id AND anchor.status = 'grouped'
+          WHERE verdict = 'detached') AS parted
+    CROSS JOIN suggestions AS member ON member.cluster_id = parted.cluster_id AND member.status = 'grouped'
     UNION
     SELECT pair.face_id, other.person_id
     FROM (SELECT face_id, other_face_id FROM face_pairs WHERE verdict <> 'same'
