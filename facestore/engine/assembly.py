@@ -148,7 +148,7 @@ class Assembly:
         groups = self.groups
         count = groups.count[groups.label]
         eligible = (count > 1) & (self.active | (groups.beside(self.active) & (count <= SMALL_GROUP)))
-        most = min(ALL_DOUBTED, 100 + 2 * np.count_nonzero(self.active))
+        most = min(ALL_DOUBTED, 100 + 2 * int(self.active.sum()))
         return doubtful(groups, groups.shots[eligible[groups.shots]], self.profile, most)
 
     def _move(self, shots: Array, destination: Array) -> None:

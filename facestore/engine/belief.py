@@ -12,7 +12,7 @@ from facestore.engine.calibration import Profile
 from facestore.engine.centroids import Groups
 from facestore.engine.confidence import group_people
 from facestore.engine.nearby import Nearest, nearest
-from facestore.engine.odds import Options, doubtful, face_options, group_options, joining_odds
+from facestore.engine.odds import doubtful, face_options, group_options, joining_odds
 from facestore.engine.pairs import log_sizes
 from facestore.engine.rules import Rules
 from facestore.engine.weights import CONFIDENCE, WEIGHTS
@@ -21,6 +21,7 @@ from facestore.records import Array, Fit, Library, Outcome
 
 PHASE = "Weighing confidence"
 LEAST_ODDS = -5.0  # for a runner-up or a lookalike to be worth a row
+JOINING_CAUTION = 0.9  # the odds of joining err on the safe side by this much, measured on the pairs left apart
 MOST_RUNNERS_UP = 3
 FACES_AT_ONCE = 65_536
 NO_PAIRS, NO_VALUES = np.empty((0, 2), np.int64), np.empty(0, np.float32)
@@ -40,7 +41,7 @@ def assess(
     workers.progress(PHASE, 0, 0)
     judge = Judge(library, Profile.of(fit), labels, person, workers, active)
     if judge.profile.settled:
-        confidence[judge.shots] = sigmoid(sum(weight * judge.terms[name] for name, weight in CONFIDENCE.items()))
+        confidence[judge.shots] = judge.by_regression()
         extras = (*judge.runners_up(confidence), *judge.lookalikes())
     else:
         confidence[judge.shots] = judge.by_calibration(fit)
@@ -71,53 +72,51 @@ class Judge:
         groups = self.groups = Groups(library, own, active, profile.scale, workers)
         self.person = np.r_[person, group_people(own, library.confirmed)[len(person) :]]
         self.clusters = np.unique(labels[active & (labels >= 0)])
-        asked = np.isin(groups.shots, groups.leader[active])
-        self.shots = groups.shots[asked & ((labels[groups.shots] >= 0) | (self.person >= 0).any())]
         self.near = nearest(groups, groups.whole(self.clusters))
-        close = doubtful(groups, self.shots[groups.count[own[self.shots]] > 1], profile)
-        searched = np.isin(self.shots, close) | (groups.count[own[self.shots]] == 1)
-        self.shots = np.r_[self.shots[searched], self.shots[~searched]]
-        parts = [
-            self._weigh(shots, face_options(groups, shots, profile, near)) for shots, near in self._batches(searched)
-        ]
+
+        anyone_named = (self.person >= 0).any()  # if not, a face alone has no runner-up to look for
+        asked = groups.shots[np.isin(groups.shots, groups.leader[active & ((labels >= 0) | anyone_named)])]
+        company = groups.count[own[asked]] > 1
+        doubted = np.r_[asked[~company], doubtful(groups, asked[company], profile)]
+        sure = asked[~np.isin(asked, doubted)]
+        self.shots = np.r_[doubted, sure]
+        parts = [self._weigh(doubted[span], None) for span in spans(len(doubted), FACES_AT_ONCE) or [slice(0, 0)]]
+        parts += [self._weigh(sure[span], self._guess(sure[span])) for span in spans(len(sure), FACES_AT_ONCE)]
         self.terms = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         home = own[self.shots]
-        for name in ("posterior", "odds", "lead", "crowd"):
-            self.terms[f"cluster's {name}"] = np.bincount(home, self.terms[name])[home] / np.bincount(home)[home]
+        self.terms["cluster's crowd"] = np.bincount(home, self.terms["crowd"])[home] / np.bincount(home)[home]
 
-    def _batches(self, searched: Array) -> list[tuple[Array, Nearest | None]]:
-        """The least typical faces look for their own rivals. The rest take their cluster's, and test the nearest."""
-        groups, count = self.groups, np.count_nonzero(searched)
-        batches: list[tuple[Array, Nearest | None]] = [
-            (self.shots[span], None) for span in spans(count, FACES_AT_ONCE) or [slice(0, 0)]
-        ]
-        for span in spans(len(self.shots) - count, FACES_AT_ONCE):
-            shots = self.shots[count:][span]
-            row = np.searchsorted(self.clusters, groups.label[shots])
-            group, cosine = self.near.group[row], self.near.cosine[row]
-            cosine[:, 0] = groups.products(shots, group[:, 0]) / np.maximum(groups.count[group[:, 0]], 1)
-            batches.append((shots, Nearest(group, np.where(group >= 0, cosine, -1), self.near.searched)))
-        return batches
+    def _guess(self, shots: Array) -> Nearest:
+        """A face that is not in doubt takes its cluster's neighbours for its own, and is tested on the nearest."""
+        groups, row = self.groups, np.searchsorted(self.clusters, self.groups.label[shots])
+        group, cosine = self.near.group[row], self.near.cosine[row]
+        cosine[:, 0] = groups.products(shots, group[:, 0]) / np.maximum(groups.count[group[:, 0]], 1)
+        return Nearest(group, np.where(group >= 0, cosine, -1), self.near.searched)
 
-    def _weigh(self, shots: Array, options: Options) -> dict[str, Array]:
+    def _weigh(self, shots: Array, guess: Nearest | None) -> dict[str, Array]:
+        """The terms for each face's own cluster, and its likeliest other people. A person's clusters count as one."""
+        options = face_options(self.groups, shots, self.profile, guess)
         odds, person = options.odds(self.weights["face"]), self.person[options.group]
         own_person = self.person[self.groups.label[shots], None]
         same = (person == own_person) & (own_person >= 0)
         same[:, 0] = True
-        weight = np.exp(odds.clip(-30, 30))
-        own, rivals = (weight * same).sum(1), 1 + (weight * ~same).sum(1)
-        lone_shot = self.groups.count[self.groups.label[shots]] == 1
-        terms = {name: np.broadcast_to(term, odds.shape)[:, 0].astype(float) for name, term in options.terms.items()}
-        named = np.where(~same & (person >= 0) & (odds > LEAST_ODDS), weight / rivals[:, None], 0)
-        best = np.argsort(-named, axis=1, kind="stable")[:, :MOST_RUNNERS_UP]
-        return terms | {
-            "posterior": np.where(lone_shot, 8, np.log(own / rivals).clip(-4, 8)),
-            "odds": np.where(lone_shot, 12, np.log(own).clip(-4, 12)),
-            "lone shot": lone_shot,
-            "pair": self.groups.count[self.groups.label[shots]] == 2,
-            "rival": np.take_along_axis(person, best, 1),
-            "rival's share": np.take_along_axis(named, best, 1),
+        strength = np.exp(odds.clip(-30, 30))
+        own, rivals = (strength * same).sum(1), 1 + (strength * ~same).sum(1)
+        share = np.where(~same & (person >= 0) & (odds > LEAST_ODDS), strength / rivals[:, None], 0)
+        best = np.argsort(-share, axis=1, kind="stable")[:, :MOST_RUNNERS_UP]
+        terms = {
+            name: np.broadcast_to(term, odds.shape)[:, 0].astype(np.float32) for name, term in options.terms.items()
         }
+        return terms | {
+            "posterior": np.log(own / rivals).clip(-4, 10),
+            "rival": np.take_along_axis(person, best, 1),
+            "rival's share": np.take_along_axis(share, best, 1),
+        }
+
+    def by_regression(self) -> Array:
+        """The confidence of each shot. A cluster of nothing but copies is surely one person."""
+        odds = np.column_stack([self.terms[name] for name in CONFIDENCE]) @ list(CONFIDENCE.values())
+        return np.where(self.groups.count[self.groups.label[self.shots]] > 1, sigmoid(odds), 0.99)
 
     def by_calibration(self, fit: Fit) -> Array:
         """The pair probability at each face's mean cosine to its cluster, for when there is no scale to go by."""
@@ -152,5 +151,5 @@ class Judge:
             if not named and len(groups.inside(second)) > 1 and rules.doubts(*map(rules.group, (first, second))) == []:
                 found[first, second] = max(odds[row, column], found.get((first, second), -np.inf))
         ranked = sorted(found, key=found.__getitem__, reverse=True)
-        probability = sigmoid(np.array([found[pair] for pair in ranked]))
+        probability = sigmoid(np.array([found[pair] for pair in ranked]) + JOINING_CAUTION)
         return np.array(ranked, np.int64).reshape(-1, 2), probability.astype(np.float32)

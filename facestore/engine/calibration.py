@@ -7,6 +7,7 @@ match gives the other side. Probability 0.8 is put half way between the two, whe
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ MATCHED_SHARE = 0.15  # when fewer faces than this have a match, they may be cha
 UNRELATED_COSINE = 0.2  # no model that tells people apart puts one person's faces this far apart on average
 REFIT_GROWTH = 1.2
 
-# Strangers in Labeled Faces in the Wild, by a word in the declared name of the model.
+# Strangers as measured on labelled photographs, by a word in the declared name of the model.
 MODELS = {
     "edgeface": Scale(0.01, 0.078),
     "arcface": Scale(0.02, 0.078),
@@ -110,8 +111,7 @@ def _settle(
         return declared, True, "Started from what is known of the declared model."
     if matches.share >= 2 * MATCHED_SHARE or found.cosine(0) < UNRELATED_COSINE:
         return found, True, "Learnt from the library's own faces."
-    ordinary_same = np.count_nonzero(found.z(same) < CLEAR)
-    ordinary_different = np.count_nonzero(found.z(different) > -CLEAR)
+    ordinary_same, ordinary_different = int(np.sum(found.z(same) < CLEAR)), int(np.sum(found.z(different) > -CLEAR))
     if ordinary_same >= FEW and ordinary_same > max(ordinary_different, len(same) / 2):
         return _beyond(found), True, "The confirmations show that most faces are one person."
     if ordinary_different >= FEW or declared:
@@ -136,7 +136,7 @@ def _query(vectors: Array, queries: Array, scale: Scale, workers: Workers) -> Ar
         cells = (places // cosines.shape[1] * len(LEVELS) + step)[found < min(scale.copy_cosine, 0.9999)]
         return np.bincount(cells, minlength=len(queries) * len(LEVELS))
 
-    return sum(workers.stream("Calibrating", count, spans(len(vectors), 8192))).reshape(len(queries), -1)
+    return reduce(np.add, workers.stream("Calibrating", count, spans(len(vectors), 8192))).reshape(len(queries), -1)
 
 
 def _matches(counts: Array, faces: int) -> Matches:

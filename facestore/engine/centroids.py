@@ -27,7 +27,7 @@ class Parts(NamedTuple):
     sums: Array  # (any, d) float32
     row: Array  # (m,) of each in `sums`
     home: Array  # (m,) the group that it is, or is in
-    count: Array  # (m,) shots
+    size: Array  # (m,) in shots
     drift: Array  # (m, 2) mean, from blur
 
 
@@ -45,8 +45,10 @@ class Groups:
         self._order = np.r_[self.shots, order[self.leader[order] != order]]
         self._face_drift = drifts(library, labels, order)
         room = int(labels.max()) + 1
-        self.sums = np.zeros((room, self.vectors.shape[1]), np.float32)
-        self.count, self.square, self._drift = np.zeros(room, np.int64), np.zeros(room), np.zeros((room, 2))
+        self.sums: Array = np.zeros((room, self.vectors.shape[1]), np.float32)
+        self.count: Array = np.zeros(room, np.int64)  # shots
+        self.square: Array = np.zeros(room)  # the squared length of each sum
+        self._drift: Array = np.zeros((room, 2))
         self._add(self.shots, 1)
 
     def beside(self, faces: Array) -> Array:
@@ -95,7 +97,7 @@ class Groups:
         self._add(shots, -1)
         self.sums[self.label[shots][self.count[self.label[shots]] == 0]] = 0
         self.label[shots] = targets
-        self.label[shots[targets < 0]] = self._unused(np.count_nonzero(targets < 0), targets)
+        self.label[shots[targets < 0]] = self._unused(int(np.sum(targets < 0)), targets)
         self.label = self.label[self.leader]
         self._add(shots, 1)
         self.__dict__.pop("members", None)

@@ -39,7 +39,7 @@ def nearest(groups: Groups, parts: Parts) -> Nearest:
     terms = np.array([weight[columns], head_start[columns]])
 
     def search(span: slice) -> tuple[Array, Array]:
-        means = parts.sums[parts.row[span]] / parts.count[span, None].astype(np.float32)
+        means = parts.sums[parts.row[span]] / parts.size[span, None].astype(np.float32)
         shape = (len(means), NEAREST)
         group, cosine = np.full(shape, -1), np.full(shape, -1, np.float32)
         asking = means if basis is None else means @ basis

@@ -71,12 +71,12 @@ def group_options(
     plausible = (
         (near.group >= 0)
         & (z > max(profile.reach - 1.3, 1))
-        & (standing_out | (np.minimum(count, parts.count[:, None]) >= SEVERAL))
+        & (standing_out | (np.minimum(count, parts.size[:, None]) >= SEVERAL))
     )
-    upward = plausible & (count >= parts.count[:, None])
+    upward = plausible & (count >= parts.size[:, None])
 
     contact, host_grain = z.copy(), z.copy()
-    row, column = np.nonzero(upward & (parts.count[:, None] > 1))
+    row, column = np.nonzero(upward & (parts.size[:, None] > 1))
     hosts = near.group[row, column]
     contact[row, column] = scale.z(touch(groups, guests[row], hosts) - blur[row, column])
     host_grain[row, column] = scale.z(grain(groups, hosts))
@@ -84,7 +84,7 @@ def group_options(
         "touch": contact,
         "touch against the host's own": np.clip(contact - host_grain, -5, 1),
         "touch of a large guest": np.clip(contact - terms["typical"], -5, 2) * terms["guest size"],
-        "standing out as a small guest": (z - terms["crowd"]) * parts.count[:, None] ** -0.5,
+        "standing out as a small guest": (z - terms["crowd"]) * parts.size[:, None] ** -0.5,
     }
     smaller = near.group[plausible & ~upward & (z > profile.reach)]
     return Options(near.group, terms).only(upward), smaller
@@ -132,7 +132,7 @@ def _terms(
     typical = np.minimum(np.average(within, weights=np.r_[groups.count[several] - 1, 5]), HIGHEST_TYPICAL)
     z, count = np.maximum(z, -3), np.maximum(count, 1)
     second, best = np.sort(np.maximum(z, 0), axis=1)[:, -2:, None].transpose(1, 0, 2)
-    guest, host = np.minimum(parts.count[:, None], LARGEST_GROUP), np.minimum(count, LARGEST_GROUP)
+    guest, host = np.minimum(parts.size[:, None], LARGEST_GROUP), np.minimum(count, LARGEST_GROUP)
     repeats = np.log(np.minimum((len(groups.shots) - people + 1) / people, LARGEST_GROUP))
     known = 1 - host**-0.5
     crowd = crowd - Z_PER_DECADE * np.log10(np.maximum(count / OUTWEIGHS_CROWD, 1))

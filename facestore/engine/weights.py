@@ -1,25 +1,25 @@
-"""The weights of the log odds (odds.py) and of confidence (belief.py). tools/fit_weights.py fits them."""
+"""The weights of the log odds (odds.py) and of confidence (belief.py). docs/grouping.md says where they come from."""
 
 WEIGHTS: dict[str, dict[str, float]] = {
     "lone": {
-        "constant": -3.79,
+        "constant": -4.75,
         "likeness": 2.17,
-        "crowd": -1.86,
-        "typical": -0.68,
+        "crowd": -2.26,
+        "typical": -0.46,
         "host known": 0.47,
         "standing out to a known host": 3.6,
         "host tightness": -0.81,
         "repeats": 0.65,
-        "reach": 0.87,
+        "reach": 1.12,
     },
     "group": {
-        "constant": 0.54,
+        "constant": 0.38,
         "likeness": -0.32,
         "crowd": -0.61,
         "typical": 0.06,
         "host size": -0.11,
         "repeats": 0.22,
-        "reach": -0.4,
+        "reach": -0.6,
         "touch": 0.91,
         "touch against the host's own": 0.92,
         "guest size": -1.4,
@@ -27,7 +27,7 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "standing out as a small guest": 3.88,
     },
     "face": {
-        "constant": -4.73,
+        "constant": -6.84,
         "likeness": 1.32,
         "crowd": -3.71,
         "typical": -0.4,
@@ -35,7 +35,16 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "standing out to a known host": 1.41,
         "repeats": 0.34,
         "touch": 1.2,
-        "reach": 1.71,
+        "reach": 3.01,
     },
 }
-CONFIDENCE = {"constant": 1.26, "posterior": 0.53}
+CONFIDENCE = {
+    "constant": 1.43,
+    "posterior": 0.35,
+    "likeness": 0.43,
+    "crowd": 0.71,
+    "cluster's crowd": -1.39,
+    "typical": -0.37,
+    "reach": 0.56,
+    "host size": 0.05,
+}
