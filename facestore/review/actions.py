@@ -26,7 +26,6 @@ class StaleError(ConflictError):
 class Actions:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._moves: set[int | None] = set()  # a move makes two entries of the history; these are the second ones
 
     def do(self, action: str, arguments: dict[str, Any]) -> Decision:
         if action not in ABOUT_FACES + ABOUT_PEOPLE + CHECKED:
@@ -37,10 +36,7 @@ class Actions:
         except TypeError as error:
             raise InputError(f"{action}: {error}") from None
         with self._catalog.transaction():
-            decision = method(**arguments)
-        if action == "move":
-            self._moves.add(decision.history_id)
-        return decision
+            return method(**arguments)
 
     def name_cluster(self, cluster: Any, person: str | int) -> Decision:
         return self._catalog.name_cluster(self._as_shown(cluster), person)
@@ -60,16 +56,13 @@ class Actions:
 
     def move(self, cluster: Any, face_ids: Any, person: str | int) -> Decision:
         """Name some faces of an unnamed cluster, without the rest of it becoming that person's too."""
-        self.detach(cluster, face_ids)
-        return self._catalog.confirm(face_ids, person)
+        self._as_shown(cluster)
+        return self._catalog.detach(face_ids, person)
 
     def undo(self, history_id: Any) -> Decision:
         if self._latest() != history_id:
             raise StaleError("the latest decision is no longer the one shown, so nothing was undone")
-        undone = self._catalog.undo()
-        if undone.history_id in self._moves:
-            self._catalog.undo()
-        return undone
+        return self._catalog.undo()
 
     def _latest(self) -> int | None:
         return next((row.id for row in self._catalog.history(limit=1)), None)
