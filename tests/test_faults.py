@@ -3,6 +3,7 @@
 FACESTORE_KILLS=200 runs that many kills in place of the usual sample.
 """
 
+import gc
 import itertools
 import os
 import random
@@ -166,6 +167,7 @@ def test_a_real_interrupt_at_any_moment_arrives_and_leaves_no_lock(original, tmp
     def run():
         with facestore.open(path) as catalog:
             catalog.neighbours(1)
+            gc.disable()  # Python drops an interrupt that strikes in a collector's callback, such as Hypothesis's
             signal.signal(signal.SIGALRM, signal.default_int_handler)
             for _ in range(100):
                 with pytest.raises(KeyboardInterrupt):
