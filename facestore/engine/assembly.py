@@ -133,6 +133,7 @@ class Assembly:
         options, home = face_options(groups, shots, self.profile), groups.label[shots]
         options = options.only(groups.count[options.group] >= np.minimum(groups.count[home], 3)[:, None])
         margin = self.face_odds(options, shots) - self.needed
+        margin[self._drawn_by_size(options, home, margin, rules)] = -np.inf
         destination, placed = np.where(margin[:, 0] > 0, home, -1), set()
         for row, host, _ in _best_first(options.group, np.where(margin > margin[:, :1], margin, -np.inf)):
             if row not in placed and rules.doubts(shot := rules.shot(shots[row]), rules.group(host)) == []:
@@ -143,6 +144,15 @@ class Assembly:
         self._move(shots, destination)
         self.open |= np.isin(groups.label, np.r_[home[moving], groups.label[shots[moving]]])
         return int(moving.sum())
+
+    def _drawn_by_size(self, options: Options, home: Array, margin: Array, rules: Rules) -> Array:
+        """The options that are less alike than home and known to be someone else: a much photographed sibling."""
+        likeness = options.terms["likeness"]
+        drawn = (margin > margin[:, :1]) & (margin[:, :1] > 0) & (likeness < likeness[:, :1])
+        pairs = list(zip(home[np.nonzero(drawn)[0]].tolist(), options.group[drawn].tolist(), strict=True))
+        different = {pair: rules.doubts(*map(rules.group, pair)) is None for pair in set(pairs)}
+        drawn[np.nonzero(drawn)] = [different[pair] for pair in pairs]
+        return drawn
 
     def _doubtful(self) -> Array:
         groups = self.groups

@@ -109,14 +109,17 @@ class Judge:
         }
         return terms | {
             "posterior": np.log(own / rivals).clip(-4, 10),
+            "ceiling": np.where(own_person[:, 0] >= 0, own / (own + rivals * share.sum(1)), 1),
             "rival": np.take_along_axis(person, best, 1),
             "rival's share": np.take_along_axis(share, best, 1),
         }
 
     def by_regression(self) -> Array:
-        """The confidence of each shot. A cluster of nothing but copies is surely one person."""
+        """The confidence of each shot: no more than its share among named people, and high among its own copies."""
         odds = np.column_stack([self.terms[name] for name in CONFIDENCE]) @ list(CONFIDENCE.values())
-        return np.where(self.groups.count[self.groups.label[self.shots]] > 1, sigmoid(odds), 0.99)
+        return np.where(
+            self.groups.count[self.groups.label[self.shots]] > 1, np.minimum(sigmoid(odds), self.terms["ceiling"]), 0.99
+        )
 
     def by_calibration(self, fit: Fit) -> Array:
         """The pair probability at each face's mean cosine to its cluster, for when there is no scale to go by."""

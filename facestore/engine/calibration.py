@@ -14,7 +14,7 @@ import numpy as np
 
 from facestore.engine.known import known_pairs
 from facestore.engine.pairs import log_sizes, logit
-from facestore.engine.strangers import CLEAR, FEW, Cut, Scale, find_strangers, fingerprints, lower_strangers
+from facestore.engine.strangers import CLEAR, FEW, Cut, Scale, find_strangers, fingerprints, fisher, lower_strangers
 from facestore.engine.workers import Workers, spans
 from facestore.records import Array, Calibration, Fit, Library
 
@@ -26,6 +26,7 @@ FIRST_PASS = 0.8
 CHANCE = 0.1  # a match is clear if only this share of faces would find such a stranger
 MATCHED_SHARE = 0.15  # when fewer faces than this have a match, they may be chance lookalikes
 UNRELATED_COSINE = 0.2  # no model that tells people apart puts one person's faces this far apart on average
+CAUTION = 1.0
 REFIT_GROWTH = 1.2
 
 # Strangers as measured on labelled photographs, by a word in the declared name of the model.
@@ -44,7 +45,7 @@ class Profile(NamedTuple):
     reach: float  # the z score that as many strangers pass as there are true matches
     same: float  # the z score of a typical match
     settled: bool  # whether anything shows that the scale is that of strangers
-    strictness: float = 0.0  # the log odds by which a pinned calibration is stricter than the learnt one
+    strictness: float = 0.0  # more log odds needed, for thin evidence or a pinned calibration's difference
 
     @classmethod
     def of(cls, fit: Fit) -> Profile:
@@ -52,7 +53,7 @@ class Profile(NamedTuple):
         scale = Scale(learnt["mean"], learnt["spread"])
         profile = cls(scale, learnt["reach"], learnt["same"], bool(learnt["settled"]))
         odds = float(np.dot(fit.calibration, (scale.cosine(profile.threshold), 1, learnt["log_size"])))
-        return profile._replace(strictness=logit(FIRST_PASS) - odds if fit.pinned else 0.0)
+        return profile._replace(strictness=logit(FIRST_PASS) - odds if fit.pinned else CAUTION * (not fit.trustworthy))
 
     @property
     def threshold(self) -> float:
@@ -91,7 +92,7 @@ def fit_calibration(library: Library, workers: Workers) -> Fit:
     trustworthy = settled and matches.share >= MATCHED_SHARE and matches.pairs >= 20
     if settled and not trustworthy:
         note = "Few faces match any other, so grouping is cautious; more photographs will settle it."
-    profile = Profile(scale, matches.reach, matches.same, settled)
+    profile = Profile(scale, matches.reach, max(matches.same, 0 if trustworthy else matches.reach + 3), settled)
     return _fit(library, profile, _size_effect(library, order, scale), trustworthy, note, evidence)
 
 
@@ -114,6 +115,9 @@ def _settle(
     ordinary_same, ordinary_different = int(np.sum(found.z(same) < CLEAR)), int(np.sum(found.z(different) > -CLEAR))
     if ordinary_same >= FEW and ordinary_same > max(ordinary_different, len(same) / 2):
         return _beyond(found), True, "The confirmations show that most faces are one person."
+    if len(different) >= FEW and found.z(different).mean() < -1 - 1.5 / len(different) ** 0.5:
+        apart = Scale(float(fisher(different).mean()), 0.5 * found.spread)
+        return apart, True, "People known to be different are far less alike than most faces, which are one person."
     if ordinary_different >= FEW or declared:
         return found, True, "Learnt from the library's own faces and from people known to be different."
     return found, False, "The faces may be one person or all strangers; confirm or reject a few to settle it."

@@ -119,6 +119,13 @@ def _crowd(near: Nearest, scale: Scale) -> Array:
     return np.maximum(scale.z(near.cosine[:, 2:]), 0).mean(1, keepdims=True) + unsearched
 
 
+def _most_crowd(groups: Groups) -> float:
+    """A few people cannot make a crowd: what looks like one among them is the guest's own person, still in pieces."""
+    share = groups.count[groups.count > 0] / len(groups.shots)
+    decades = float(-share @ np.log10(share))  # of the effective number of people
+    return 0.5 + 0.75 * decades**2  # 1.5 for 15 people, and no limit in effect from some hundreds on
+
+
 def _within(count: Array, square: Array, scale: Scale) -> Array:
     """The z score of the mean cosine within a group, from the squared length of its sum."""
     return np.minimum(scale.z((square - count) / np.maximum(count * (count - 1), 1)), 2 * HIGHEST_TYPICAL)
@@ -135,7 +142,7 @@ def _terms(
     guest, host = np.minimum(parts.size[:, None], LARGEST_GROUP), np.minimum(count, LARGEST_GROUP)
     repeats = np.log(np.minimum((len(groups.shots) - people + 1) / people, LARGEST_GROUP))
     known = 1 - host**-0.5
-    crowd = crowd - Z_PER_DECADE * np.log10(np.maximum(count / OUTWEIGHS_CROWD, 1))
+    crowd = np.minimum(crowd, _most_crowd(groups)) - Z_PER_DECADE * np.log10(np.maximum(count / OUTWEIGHS_CROWD, 1))
     return {
         "constant": np.ones(()),
         "likeness": z,
