@@ -19,9 +19,10 @@ SAMPLE = 2048
 
 
 def drifts(library: Library, labels: Array, order: Array) -> Array:
-    """The (n, 2) drift of each face towards the average face and the average tiny one; 0 for a face of good size."""
-    vectors, drift = library.vectors, np.zeros((len(labels), 2))
-    is_tiny = log_sizes(library.crop_px)[order] < np.log2(TINY_PX)
+    """(n, 3): each face's drift towards the average face and the average tiny one, and its smallness from 0 to 1."""
+    vectors, drift, size = library.vectors, np.zeros((len(labels), 3)), log_sizes(library.crop_px)
+    drift[:, 2] = np.clip(2 * (min(float(np.median(size)), np.log2(2 * TINY_PX)) - size - 0.2), 0, 1)
+    is_tiny = size[order] < np.log2(TINY_PX)
     tiny, sharp = order[is_tiny], order[~is_tiny][:SAMPLE]
     if min(len(tiny), len(sharp)) < FEWEST:
         return drift
@@ -30,10 +31,10 @@ def drifts(library: Library, labels: Array, order: Array) -> Array:
     direction = vectors[tiny[:SAMPLE]].mean(0) - vectors[sharp].mean(0)
     axes = np.c_[average, direction / max(np.linalg.norm(direction), 1e-6)]
     for span in spans(len(tiny), SAMPLE):
-        drift[tiny[span]] = np.maximum(vectors[tiny[span]] @ axes - average @ axes, 0)
+        drift[tiny[span], :2] = np.maximum(vectors[tiny[span]] @ axes - average @ axes, 0)
     return drift
 
 
 def excess(first: Array, second: Array) -> Array:
-    """What blur adds to the mean cosine of sets of faces with these (..., 2) mean drifts."""
+    """What blur adds to the mean cosine of sets of faces with these (..., 3) mean drifts."""
     return first[..., 0] + second[..., 0] + first[..., 1] * second[..., 1]

@@ -28,7 +28,7 @@ class Parts(NamedTuple):
     row: Array  # (m,) of each in `sums`
     home: Array  # (m,) the group that it is, or is in
     size: Array  # (m,) in shots
-    drift: Array  # (m, 2) mean, from blur
+    drift: Array  # (m, 3) mean, from blur
 
 
 class Groups:
@@ -48,7 +48,7 @@ class Groups:
         self.sums: Array = np.zeros((room, self.vectors.shape[1]), np.float32)
         self.count: Array = np.zeros(room, np.int64)  # shots
         self.square: Array = np.zeros(room)  # the squared length of each sum
-        self._drift: Array = np.zeros((room, 2))
+        self._drift: Array = np.zeros((room, 3))
         self._add(self.shots, 1)
 
     def beside(self, faces: Array) -> Array:

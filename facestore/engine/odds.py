@@ -23,6 +23,7 @@ HIGHEST_REACH = 4.5
 HIGHEST_TYPICAL = 13.0
 
 Z_PER_DECADE = 0.8  # ten times as many strangers come this much closer
+SMALLNESS = 1.0  # log odds. Small faces are often passers-by; the labelled sets leave them out, so it is not fitted
 OUTWEIGHS_CROWD = 60  # shots. A larger host is likelier in proportion, and the crowd is often its own loose faces
 ALL_DOUBTED = 12_000
 SEVERAL = 5  # groups of this many shots may be one person although the person's other pieces crowd them
@@ -55,7 +56,8 @@ def doubtful(groups: Groups, shots: Array, profile: Profile, most: int = ALL_DOU
 
 def joining_odds(options: Options, weights: dict[str, dict[str, float]]) -> Array:
     """The log odds of `group_options`. A lone face and a group of several are weighed differently."""
-    return np.where(options.terms["guest size"] > 0, options.odds(weights["group"]), options.odds(weights["lone"]))
+    odds = np.where(options.terms["guest size"] > 0, options.odds(weights["group"]), options.odds(weights["lone"]))
+    return odds - SMALLNESS * options.terms["smallness"]
 
 
 def group_options(
@@ -81,6 +83,7 @@ def group_options(
     contact[row, column] = scale.z(touch(groups, guests[row], hosts) - blur[row, column])
     host_grain[row, column] = scale.z(grain(groups, hosts))
     terms |= {
+        "smallness": parts.drift[:, 2:],
         "touch": contact,
         "touch against the host's own": np.clip(contact - host_grain, -5, 1),
         "touch of a large guest": np.clip(contact - terms["typical"], -5, 2) * terms["guest size"],
