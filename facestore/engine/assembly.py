@@ -27,6 +27,8 @@ ROUNDS = 5  # of joining, in a pass
 NEEDED_ODDS = -0.3  # at the default probability: a join that is missed also withholds evidence from later ones
 NEAR_MISS = 3.0  # a group that falls short by less than this is asked again
 ODDS_PER_SHARED_PHOTOGRAPH = 2.0
+NAMED_ODDS = 0.8
+FEW_FOR_A_NAME = 5
 SMALL_BESIDE = 4  # a group this many times larger than a newcomer is hardly changed by it
 SMALL_GROUP = 100
 
@@ -88,7 +90,7 @@ class Assembly:
         groups = self.groups
         guests = np.unique(groups.label[self.open])
         options, smaller = group_options(groups, guests, self.profile)
-        margin = self.group_odds(options, guests) - self.needed
+        margin = self.group_odds(options, guests) + self._named_odds(guests, options.group) - self.needed
         target, spare = self._joins(guests, options.group, margin)
         grown = target[target != np.arange(len(target))]
         unasked = np.setdiff1d(smaller, guests)
@@ -97,6 +99,13 @@ class Assembly:
         destination[groups.leader[spare]] = -1
         self._move(groups.shots, destination[groups.shots])
         return len(grown) + len(unasked) > 0
+
+    def _named_odds(self, guests: Array, hosts: Array) -> Array:
+        """People get names because they recur, so a name with few faces is likely to own an unnamed group."""
+        count, named = self.groups.count, np.zeros(len(self.groups.count), bool)
+        named[self.groups.label[self.library.confirmed >= 0]] = True
+        seeking, free = named & (count < FEW_FOR_A_NAME), ~named & (count > 1)
+        return NAMED_ODDS * ((seeking[guests, None] & free[hosts]) | (free[guests, None] & seeking[hosts]))
 
     def _joins(self, guests: Array, hosts: Array, margin: Array) -> tuple[Array, list[int]]:
         """Where each group goes, and the faces that must stay out. One that a join changed waits for the next round."""
