@@ -8,6 +8,7 @@ sets of faces is at most the floor plus their summed excess over their number of
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -81,13 +82,14 @@ def components(count: int, first: Array, second: Array) -> Array:
 def members(block: Array, among: Array) -> list[Array]:
     """The faces `among`, block by block, in their order."""
     ordered = among[np.argsort(block[among], kind="stable")]
-    return np.split(ordered, np.flatnonzero(np.diff(block[ordered])) + 1) if len(ordered) else []
+    cuts = [0, *(np.flatnonzero(np.diff(block[ordered])) + 1).tolist(), len(ordered)]
+    return [ordered[start:stop] for start, stop in pairwise(cuts) if stop]
 
 
 def pack(block: Array, smallest: int) -> Array:
-    """Unite small blocks into ones of about `smallest` faces, which share the cost of a call."""
+    """Unite small blocks into ones of about `smallest` faces, which share the cost of a call. Lone faces stay so."""
     size = np.bincount(block)
-    small = np.flatnonzero((size > 0) & (size < smallest))
+    small = np.flatnonzero((size > 1) & (size < smallest))
     parcel = (np.cumsum(size[small]) - size[small]) // smallest
     renamed = np.arange(len(size))
     renamed[small] = small[np.searchsorted(parcel, parcel)]

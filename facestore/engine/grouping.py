@@ -93,7 +93,8 @@ def grow(
 
     link_all = partial(_link_blocks, faces, limits=limits, memory=memory, workers=workers)
     alone, packed = np.arange(faces.total), pack(block, budget.smallest_block)
-    early, waiting = link_all(members(packed, alone), alone, edges.between(packed).strongest(faces.total))
+    accompanied = np.flatnonzero(np.bincount(packed)[packed] > 1)
+    early, waiting = link_all(members(packed, accompanied), alone, edges.between(packed).strongest(faces.total))
     lowest = components(faces.total, early.first, early.second)
     late, _ = link_all(_unsettled(lowest, waiting, block, edges, limits), lowest, np.zeros(faces.total, np.int64))
     return Tree(faces, _joined([early, late]), block, edges)

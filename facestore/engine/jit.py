@@ -10,13 +10,24 @@ from typing import Any
 
 import numba
 from llvmlite import binding
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+
+class _Cache(FunctionCache):
+    """Loads machine code without first readying the compiler, which takes a third of a small library's regroup."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the machine code on disk where there is a place for it."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # raised when neither the install nor the home folder is writable
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 

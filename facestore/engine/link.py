@@ -99,7 +99,8 @@ def _admit(state: _State, columns: Array) -> Array:
     free = np.flatnonzero(state.holder < 0)
     missed = state.missed[: state.counts[MISSED]]
     spare = len(free) - (len(state.holder) // 8 if len(state.holder) < len(state.size) else 0)
-    batch = np.r_[missed, _likely_next(state, columns, missed, min(BATCH, spare) - len(missed))]
+    room = BATCH if len(columns) > 2 * BATCH else 2 * BATCH
+    batch = np.r_[missed, _likely_next(state, columns, missed, min(room, spare) - len(missed))]
     fitting = np.searchsorted(np.cumsum(state.size[batch]), 2 * BATCH, side="right")
     batch = batch[: max(1, min(fitting, max(len(free), len(state.holder) // 4)))]
     if len(free) < len(batch):
