@@ -96,7 +96,8 @@ class Judge:
     def _weigh(self, shots: Array, guess: Nearest | None) -> dict[str, Array]:
         """The terms for each face's own cluster, and its likeliest other people. A person's clusters count as one."""
         options = face_options(self.groups, shots, self.profile, guess)
-        odds, person = options.odds(self.weights["face"]), self.person[options.group]
+        alone, person = options.group[:, :1] < 0, self.person[options.group]
+        odds = np.where(alone, options.odds(self.weights["lone"]), options.odds(self.weights["face"]))
         own_person = self.person[self.groups.label[shots], None]
         same = (person == own_person) & (own_person >= 0)
         same[:, 0] = True
