@@ -122,6 +122,7 @@ CHILDREN: dict[str, Callable[..., None]] = {"work": work, "write": write_librari
 
 def run(*arguments: object) -> tuple[float, float]:
     """The seconds, as the child printed them if it is one of ours, and the peak gigabytes of a Python process."""
+    os.sync()  # or a commit would wait for files that an earlier step wrote
     started = time.perf_counter()
     with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as child:
         output = child.stdout.read()
