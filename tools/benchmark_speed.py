@@ -28,7 +28,7 @@ from facestore.records import Array
 COSINE = 0.353  # probability 0.8 under the calibration that the synthetic libraries are made for
 CALIBRATION = facestore.Calibration(16.2, -4.32)
 LARGEST_TRIANGLE = 100_000  # beyond it, T is scaled by the square
-LARGEST_DENSE = 20_000  # fastcluster needs 4 GB here
+LARGEST_DENSE = 20_000  # fastcluster needs 4 GB here; `facestore.cluster` is timed beside it
 NEW_FACES = 100
 
 
@@ -153,7 +153,7 @@ def compare(kind: str, faces: int, dimension: int, options: argparse.Namespace, 
     show(f"  --quick, {NEW_FACES} new faces", run("-m", "facestore", "regroup", catalog, "--quick"))
     show("  the same in a warm process", run(__file__, "quick", folder / "copy.db"))
     for name in list(WORK)[1:] if options.peers else []:
-        if WORK[name] is not dense or faces <= LARGEST_DENSE:
+        if WORK[name] not in (dense, exact) or faces <= LARGEST_DENSE:
             show(name, run(__file__, "work", name, library))
 
 

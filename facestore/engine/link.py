@@ -101,7 +101,9 @@ def _admit(state: _State, columns: Array) -> Array:
     spare = len(free) - (len(state.holder) // 8 if len(state.holder) < len(state.size) else 0)
     room = BATCH if len(columns) > 2 * BATCH else 2 * BATCH
     batch = np.r_[missed, _likely_next(state, columns, missed, min(room, spare) - len(missed))]
-    fitting = np.searchsorted(np.cumsum(state.size[batch]), 2 * BATCH, side="right")
+    most = max(2 * BATCH, len(columns) // 16)  # faces; the pairs within a batch are computed twice
+    batch = np.r_[batch[0], batch[1:][state.size[batch[1:]] <= most // 2]]
+    fitting = np.searchsorted(np.cumsum(state.size[batch]), most, side="right")
     batch = batch[: max(1, min(fitting, max(len(free), len(state.holder) // 4)))]
     if len(free) < len(batch):
         free = _drop_rows(state, max(len(batch), len(state.holder) // 4))
@@ -276,7 +278,7 @@ def _advance(state: _State, parent: Array, columns: Array, floor: int, threshold
     length = _follow(state, columns, stalled, np.int64(0), state.counts[CHAIN], floor, threshold)
     for position in range(len(state.holder) + len(columns)):
         side = position < len(state.holder)
-        if length and not side:
+        if length and (not side or state.counts[MISSED] >= BATCH):
             break
         start = state.holder[position] if side else columns[position - len(state.holder)]
         if start < 0 or stalled[start] or state.status[start] != OPEN:
