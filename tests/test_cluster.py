@@ -179,6 +179,17 @@ def test_bad_input_is_refused_by_name(change, message):
         facestore.cluster(**{"embeddings": np.eye(2), "images": [1, 2], "calibration": CALIBRATION} | change)
 
 
+def test_a_second_process_loads_the_engine_without_compiling():
+    script = """
+import facestore
+phases = []
+facestore.cluster([[1, 0], [1, 0]], calibration=(16, -4), progress=lambda phase, *_: phases.append(phase))
+print(phases)
+"""
+    _, second = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
+    assert "Linking" in second and "Compiling" not in second
+
+
 def test_the_engine_runs_where_no_compile_cache_can_be_written():
     script = """
 from numba.core import caching

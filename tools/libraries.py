@@ -1,8 +1,7 @@
 """Synthetic libraries for the benchmarks. They are for timing only: accuracy is judged on real faces.
 
-The benchmarks' figures come from `make_library.py`, which is kept beside the folder of real face sets and is not part
-of this project. Point FACESTORE_LIBRARIES at another script with a `library(kind, faces, seed, dimension)` function
-to use that instead.
+The generator is `make_library.py`, which lies beside the folder of real face sets and is not part of this project.
+FACESTORE_LIBRARIES may name another script with a `library(kind, faces, seed, dimension)` function.
 """
 
 import os
