@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -352,9 +353,14 @@ def test_progress_is_drawn_on_a_terminal_and_nowhere_else(run):
     pty = pytest.importorskip("pty")
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
-    subprocess.run([*PROGRAM, "compact", run.path], stdout=subprocess.DEVNULL, stderr=terminal, env=environment)
-    assert b"Compacting" in os.read(screen, 65536)
-    os.close(screen), os.close(terminal)
+    command, drawn = [*PROGRAM, "compact", run.path], b""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment):
+        os.close(terminal)
+        with suppress(OSError):  # how Linux ends a terminal's output; unread, it would fill up and stall the command
+            while chunk := os.read(screen, 65536):
+                drawn += chunk
+    os.close(screen)
+    assert b"Compacting" in drawn
     assert run.attempt("compact").stderr == ""
 
 
