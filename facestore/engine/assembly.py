@@ -40,7 +40,7 @@ def assemble(
 
     With `active`, a (n,) bool mask, the work starts from the groups of those faces and the rest is left as it is.
     """
-    labels = by_size(np.where(labels < 0, labels.max(initial=0) + 1 + np.arange(len(labels)), labels))
+    labels = by_size(labels)
     profile = Profile.of(fit)
     if not profile.settled or len(labels) < 2:
         return labels

@@ -58,7 +58,8 @@ class Tree(NamedTuple):
 
 
 def by_size(labels: Array) -> Array:
-    """The same groups numbered from 0, largest first and then by lowest face."""
+    """The same groups numbered from 0, largest first and then by lowest face. A face labelled -1 is a group of one."""
+    labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
     _, first, inverse, size = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.argsort(np.lexsort((first, -size)))[inverse]
 

@@ -67,7 +67,7 @@ class Pipeline(NamedTuple):
         cluster, confidence, loose = earlier.cluster, earlier.confidence, earlier.undone()
         touched = loose.copy()
         touched[earlier.touched] = True
-        before = by_size(np.where(cluster < 0, -1 - np.arange(len(cluster)), cluster))
+        before = by_size(cluster)
         labels = self._obey(self._rework(self.library, before, loose, touched))
         reworked = touched | _moved(before, labels)
         outcome = self._assess(labels, reworked)
@@ -98,7 +98,7 @@ class Pipeline(NamedTuple):
             wiser = library._replace(rejected=np.r_[library.rejected, np.column_stack([refused, person[refused]])])
             labels = self._as_paired(self._rework(wiser, labels, leaving, leaving))
             leaving = barred(library, labels, self.detached)
-        return by_size(np.where(leaving, -1 - np.arange(len(labels)), labels))
+        return by_size(np.where(leaving, -1, labels))
 
     def _as_paired(self, labels: Array) -> Array:
         return join_same(self.library, part_different(self.library, labels, self.detached))
