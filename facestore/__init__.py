@@ -14,11 +14,11 @@ from facestore.errors import (
     MissingExtraError,
     NotFoundError,
 )
+from facestore.jobs.regroup import Split
 from facestore.records import Calibration, FaceBatch
-from facestore.regroup import Split
 
 if TYPE_CHECKING:
-    from facestore.engine.exact import Grouping, cluster
+    from facestore.engine.exact.cluster import Grouping, cluster
 
 __version__ = "0.1.0"
 __all__ = [
@@ -43,7 +43,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """The engine is slow to import, so it waits until it is asked for."""
     if name in ("cluster", "Grouping"):
-        return getattr(import_module("facestore.engine.exact"), name)
+        return getattr(import_module("facestore.engine.exact.cluster"), name)
     if name == "hierarchy":
         return import_module("facestore.hierarchy")
     raise AttributeError(f"module 'facestore' has no attribute {name!r}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from facestore.catalog.file.connection import BUSY_TIMEOUT
-from facestore.exchange import Exchange
-from facestore.regroup import Regrouping
-from facestore.scanning import Scanning
+from facestore.jobs.regroup import Regrouping
+from facestore.jobs.scan import Scanning
+from facestore.jobs.tables import Exchange
 
 
 class Catalog(Scanning, Regrouping, Exchange):

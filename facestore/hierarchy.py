@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from facestore.engine.hierarchy_elbow import cut_at_elbow
-from facestore.engine.hierarchy_metrics import BY_DIRECTION, Metric, distances, unit_length
+from facestore.engine.hierarchy.elbow import cut_at_elbow
+from facestore.engine.hierarchy.metrics import BY_DIRECTION, Metric, distances, unit_length
 from facestore.errors import InputError
 from facestore.records import Array
 
@@ -55,7 +55,7 @@ def pool(
     last, at infinite height. `must_link` pairs merge first at height 0 ("merge"), share their cannot-links
     ("propagate"), or "both".
     """
-    from facestore.engine.hierarchy import POOLINGS, grow, rivalry
+    from facestore.engine.hierarchy.pooled import POOLINGS, grow, rivalry
 
     _check_choice("must_link_method", must_link_method, ("merge", "propagate", "both"))
     if not callable(pooling_func):

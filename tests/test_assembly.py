@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from face_sets import FaceSet, score, unit
 
-from facestore.engine import nearby, odds
-from facestore.engine.assembly import assemble
-from facestore.engine.belief import assess
-from facestore.engine.calibration import Profile, fit_calibration, needs_refit
-from facestore.engine.confidence import group_people
-from facestore.engine.grouping import group
+from facestore.engine.exact.confidence import group_people
+from facestore.engine.exact.grouping import group
+from facestore.engine.people import nearby, odds
+from facestore.engine.people.assembly import assemble
+from facestore.engine.people.calibration import Profile, fit_calibration, needs_refit
+from facestore.engine.people.confidence import assess
 from facestore.engine.workers import Workers
 from facestore.records import Calibration
 

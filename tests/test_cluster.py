@@ -9,10 +9,10 @@ import pytest
 from oracle import at_cosines, groups_of, naive_confidence, naive_groups, population, probabilities, unit
 
 import facestore
-from facestore.engine.confidence import confidences
-from facestore.engine.grouping import Budget, grow
-from facestore.engine.pairs import Faces, cosine_at
-from facestore.engine.tiles import BLAS
+from facestore.engine.exact.confidence import confidences
+from facestore.engine.exact.grouping import Budget, grow
+from facestore.engine.exact.pairs import Faces, cosine_at
+from facestore.engine.exact.tiles import BLAS
 from facestore.engine.workers import Workers
 
 CALIBRATION = facestore.Calibration(16.2, -4.32, 0.0)

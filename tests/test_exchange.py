@@ -11,7 +11,7 @@ from stored import column, stored
 import facestore
 from facestore.cli import main
 from facestore.errors import InputError
-from facestore.formats import writing
+from facestore.formats.tables import writing
 
 ENDINGS = ["npz", "npy", "csv", "tsv", "jsonl", "parquet"]
 NAMES = ["=1+1", "'=1+1", "@x", "-", "+31", "NA", "NULL", "\\N", "007", "1.0", 'Zoë "Z", jr;=2', "'t Hooft", "奶奶"]

@@ -10,7 +10,7 @@ from pyannote.core.utils import hierarchy as oracle
 from scipy.cluster.hierarchy import fcluster, is_valid_linkage
 
 from facestore import hierarchy
-from facestore.engine.hierarchy import face_tree
+from facestore.engine.hierarchy.pooled import face_tree
 from facestore.errors import InputError
 
 COMPILED = ["euclidean", "sqeuclidean", "cosine", "angular"]
@@ -208,7 +208,7 @@ def test_a_cluster_may_hold_more_than_32767_points():
 
 
 def test_identical_points_need_only_a_few_searches_for_each_merge(monkeypatch):
-    from facestore.engine.hierarchy import Tree
+    from facestore.engine.hierarchy.pooled import Tree
 
     searches, search = [], Tree.search
     monkeypatch.setattr(Tree, "search", lambda tree, position: searches.append(search(tree, position)))

@@ -8,8 +8,8 @@ import pytest
 from stored import column, stored
 
 from facestore.errors import FacestoreError, InputError
-from facestore.formats.columns import CHUNK_ROWS
-from facestore.formats.reading import FaceFile
+from facestore.formats.tables.columns import CHUNK_ROWS
+from facestore.formats.tables.reading import FaceFile
 
 VECTORS = np.array([[1, 0.5, 0.25], [-0.5, 2, 0], [0, 0.25, -1]], np.float32)
 

@@ -8,7 +8,7 @@ import pytest
 from stored import column, stored
 
 from facestore.errors import InputError
-from facestore.formats import delimited, json_lines
+from facestore.formats.tables import delimited, json_lines
 
 VECTORS = [[0.5, -0.25], [1.0, 2.0]]
 

@@ -8,7 +8,7 @@ import pytest
 from reviewing import cluster_of, decisions, eventually, look_alike, make_library, served, vectors_of
 
 import facestore
-from facestore.regroup import TUNE_PROBABILITIES
+from facestore.jobs.regroup import TUNE_PROBABILITIES
 
 playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 expect = playwright.expect

@@ -13,8 +13,8 @@ from click.testing import CliRunner
 from photographs import BLUE, GREEN, LEFT, MIDDLE, RED, RIGHT, packet, paint, patch, region
 
 import facestore
-from facestore import scanning
 from facestore.cli import main
+from facestore.jobs import scan as scanning
 
 pytest.importorskip("cv2", reason="the photos extra is not installed")
 

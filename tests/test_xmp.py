@@ -19,10 +19,10 @@ from photographs import (
 from PIL import ImageOps
 
 from facestore.errors import InputError
-from facestore.formats import xmp_sidecars
-from facestore.formats.xmp import Packet, Verdict
-from facestore.formats.xmp_boxes import pair_up
-from facestore.formats.xmp_sidecars import Sidecars
+from facestore.formats.xmp import sidecars as xmp_sidecars
+from facestore.formats.xmp.boxes import pair_up
+from facestore.formats.xmp.regions import Packet, Verdict
+from facestore.formats.xmp.sidecars import Sidecars
 from facestore.photos.decoding import decode, read_header
 from facestore.photos.files import SUFFIXES
 

@@ -21,13 +21,13 @@ import numpy as np
 from face_sets import SETS, SOURCES, FaceSet, load, majority, score, varied_libraries
 from polish_weights import Weights, polish
 
-from facestore.engine.assembly import NEEDED_ODDS, Assembly
-from facestore.engine.belief import Judge
-from facestore.engine.calibration import FIRST_PASS, Profile, fit_calibration
-from facestore.engine.grouping import group
-from facestore.engine.known import pairs_sharing
-from facestore.engine.odds import Options
-from facestore.engine.weights import CONFIDENCE, WEIGHTS
+from facestore.engine.exact.grouping import group
+from facestore.engine.people.assembly import NEEDED_ODDS, Assembly
+from facestore.engine.people.calibration import FIRST_PASS, Profile, fit_calibration
+from facestore.engine.people.confidence import Judge
+from facestore.engine.people.known import pairs_sharing
+from facestore.engine.people.odds import Options
+from facestore.engine.people.weights import CONFIDENCE, WEIGHTS
 from facestore.engine.workers import Workers
 from facestore.records import Array
 

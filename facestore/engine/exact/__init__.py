@@ -1,0 +1,1 @@
+"""Constrained average link over all pairs of faces, exactly."""

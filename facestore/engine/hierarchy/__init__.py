@@ -1,0 +1,1 @@
+"""Hierarchical clustering of any vectors, by pooled linkage."""

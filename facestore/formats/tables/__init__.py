@@ -1,0 +1,1 @@
+"""Tables of faces: .npz, .npy, CSV, TSV, JSON Lines and Parquet."""

@@ -1,0 +1,269 @@
+"""From a folder of photographs to grouped faces, and from the catalog back to a photograph's pixels.
+
+A photograph's faces, its names and the record of its file are committed together, a few seconds' work at a time. So
+a scan that is stopped leaves each photograph either done or untouched, and the next scan does the rest.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from facestore.catalog.contents.scans import StoredFace
+from facestore.catalog.lookup import whole_number
+from facestore.catalog.rows import Row
+from facestore.common.boxes import Box, best_pairs
+from facestore.errors import InputError, NotFoundError
+from facestore.formats.xmp.boxes import pair_up
+from facestore.jobs.regroup import Regrouping, RegroupReport
+from facestore.jobs.xmp import BATCH, Named, NamesReport, XmpNames, explained, new_sidecars, read_named
+from facestore.records import FaceBatch, Progress, silent
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from facestore.formats.xmp.sidecars import Sidecars
+    from facestore.photos.detection import FaceFinder, Found
+    from facestore.photos.files import Stamp
+
+COMMIT_SECONDS = 3.0
+SAME_FACE = 0.5  # the least cosine of a face with itself before and after an edit of its photograph
+MOST_PX = 16_384
+
+
+@dataclass
+class ScanReport(NamesReport):
+    scanned: int = 0  # photographs searched for faces, being new or changed
+    unchanged: int = 0
+    moved: int = 0
+    faces_added: int = 0
+    faces_removed: int = 0  # gone from edited photographs, with no decision on them
+    model: str = ""
+    regroup: RegroupReport | None = None
+
+    def __str__(self) -> str:
+        counts = {"scanned": self.scanned, "unchanged": self.unchanged, "moved": self.moved}
+        for verb, number in (("added", self.faces_added), ("removed", self.faces_removed)):
+            counts[f"{'face' if number == 1 else 'faces'} {verb}"] = number
+        return self._line(counts | self._names())
+
+
+class Searched(NamedTuple):
+    path: str
+    facts: dict[str, Any]  # for its row of `images`
+    found: Found
+    named: Named
+
+
+class Scanning(XmpNames, Regrouping):
+    def scan(
+        self,
+        folder: str | os.PathLike[str],
+        recogniser: str | os.PathLike[str] | None = None,
+        models: str | os.PathLike[str] | None = None,
+        progress: Progress | None = None,
+        threads: int | None = None,
+    ) -> ScanReport:
+        """Find and embed the faces in a folder's new and changed photographs, take in their XMP names, and regroup.
+
+        `recogniser` is an ArcFace-style ONNX file to use in place of SFace. `models` is a folder that holds the
+        default model files, so that nothing is downloaded. A file that is gone is reported, and nothing is deleted.
+        """
+        from facestore.engine.workers import Workers
+        from facestore.photos import detection, files
+        from facestore.photos.models import locate
+
+        root, progress, sidecars = os.path.abspath(folder), progress or silent, new_sidecars()
+        if not os.path.isdir(root):
+            raise NotFoundError(f"there is no folder {root}")
+        chosen = locate(models, recogniser)
+        self._require_model(chosen.name)
+        report = ScanReport(model=chosen.name)
+        with detection.one_thread_each(), Workers(threads, progress) as workers:
+            finder = detection.FaceFinder(chosen)
+            present = files.survey(root, report.problems, progress)
+            known = self._follow_files(root, present, report, progress)
+            due = {path: stamp for path, stamp in present.items() if _stamp(known.get(path)) != stamp}
+            searches = workers.stream(
+                "Finding faces", lambda path: _search(path, due[path], known.get(path), finder, sidecars), due
+            )
+            for batch in _batches(searches, report):
+                self._take_faces(batch, known, report)
+        renamed = [path for path in present if path not in due and known[path].sidecar_stamp != sidecars.stamp(path)]
+        self._read_names(renamed, sidecars, report, progress)
+        report.photographs, report.unchanged = len(present), max(len(present) - len(due) - report.moved, 0)
+        report.regroup = self.regroup(progress=progress, threads=threads)
+        return report
+
+    def photograph(self, image_id: int, max_px: int = 1600) -> Image:
+        """An image of the catalog, upright and in RGB, with neither side longer than `max_px`."""
+        from facestore.photos import decoding
+
+        return decoding.photograph(self._path_of(image_id), _pixels(max_px, "max_px"))
+
+    def crop(self, face_id: int, size: int = 160) -> Image:
+        """A face with a margin, cut from its photograph as an upright square of `size` pixels."""
+        from facestore.photos import decoding
+
+        return decoding.crop(*self._place_of(face_id), _pixels(size, "size"))
+
+    def _follow_files(
+        self, root: str, present: dict[str, Stamp], report: ScanReport, progress: Progress
+    ) -> dict[str, Row]:
+        """Follow moved files, note those that were only touched, and give the images as they then stand."""
+        from facestore.photos import files
+
+        images = self._images_by_path()
+        known = {
+            path: files.Known(files.Stamp(image.file_size, image.modified_ns), image.fingerprint)
+            for path, image in images.items()
+            if image.fingerprint and image.file_size is not None
+        }
+        if fingerprints := files.fingerprints_of_lookalikes(present, known, progress):
+            moves = files.find_moves(present, known, fingerprints)
+            with self.transaction():
+                self._follow_moves(moves)
+                images = self._images_by_path()
+                self.record_images(
+                    {"path": path, "modified_ns": present[path].modified}
+                    for path, digest in fingerprints.items()
+                    if path in images and images[path].fingerprint == digest and images[path].modified_ns is not None
+                )
+                images = self._images_by_path()
+            report.moved = len(moves)
+        inside = (path for path in images if path.startswith(os.path.join(root, "")) and path not in present)
+        report.missing = [path for path in inside if not os.path.exists(path)]
+        return images
+
+    def _take_faces(self, batch: list[Searched], known: dict[str, Row], report: ScanReport) -> None:
+        import numpy as np
+
+        paths, boxes, sizes, vectors = [], [], [], []
+        with self.transaction():
+            self._require_model(report.model)
+            self.record_images({"path": path, **facts} for path, facts, _, _ in batch)
+            for searched in batch:
+                found = searched.found
+                for row in self._reconcile(searched, known.get(searched.path), report):
+                    paths.append(searched.path)
+                    boxes.append(found.boxes[row])
+                    sizes.append(found.crop_px[row])
+                    vectors.append(found.vectors[row])
+            if paths:
+                faces = FaceBatch(paths, np.array(vectors), boxes=np.array(boxes), crop_px=np.array(sizes))
+                faces.model = report.model
+                report.faces_added += self.add_batches([faces]).added
+            self._take_names({searched.path: searched.named for searched in batch}, report)
+        report.scanned += len(batch)
+
+    def _reconcile(self, searched: Searched, before: Row | None, report: ScanReport) -> list[int]:
+        """Move the photograph's stored faces onto the found ones, where an import meets them. Gives the rows to import.
+
+        In an edited photograph a face that is not found again goes, or if a decision hangs on it, loses only its box.
+        """
+        path, facts, found, _ = searched
+        edited = reframed = False
+        if before and before.fingerprint not in (None, facts["fingerprint"]):
+            edited, reframed = True, not _same_shape((before.width, before.height), found.header.size)
+        boxes: list[Box] = [tuple(box) for box in found.boxes.tolist()]
+        stored = self._faces_in(path)
+        placed = [face for face in stored if face.box and not (edited and (face.vector or reframed))]
+        pairs = _by_vector(stored, found, boxes)
+        pairs |= _by_place([face for face in placed if face.id not in pairs], boxes, set(pairs.values()))
+        lost = [face for face in stored if edited and face.box and face.id not in pairs and face not in placed]
+        removed = [face.id for face in lost if face.disposable]
+        if stored:
+            self._place_faces(
+                {face.id: None for face in lost} | {face: boxes[row] for face, row in pairs.items()}, removed
+            )
+        report.faces_removed += len(removed)
+        report.problems += [
+            f"{path}: face {face.id} is no longer in the picture; it keeps its decisions and loses its box"
+            for face in lost
+            if not face.disposable
+        ]
+        new = [row for row in range(len(boxes)) if row not in pairs.values()]
+        return sorted([*pairs.values(), *self._not_forgotten(path, new, boxes, edited)])
+
+    def _not_forgotten(self, path: str, rows: list[int], boxes: list[Box], edited: bool) -> list[int]:
+        markers = self._forgotten_boxes(path) if rows else []
+        forgotten = pair_up([boxes[row] for row in rows], markers)
+        if edited and len(forgotten) < len(markers):  # an edit moved a forgotten face, and any new one may be it
+            self._move_forgotten_boxes(path, [boxes[row] for row in rows])
+            return []
+        return [row for at, row in enumerate(rows) if at not in forgotten]
+
+
+def _by_vector(stored: list[StoredFace], found: Found, boxes: list[Box]) -> dict[int, int]:
+    """Face ids to found rows. Vectors follow a face through a turn or a crop; its place decides only among twins."""
+    import numpy as np
+
+    scored = []
+    for face in stored:
+        vector = np.frombuffer(face.vector or b"", "<f4")
+        length = float(np.linalg.norm(vector))
+        for row, other in enumerate(found.vectors):
+            if len(vector) == len(other) and 0 < length < np.inf and (cosine := vector @ other / length) >= SAME_FACE:
+                in_place = bool(face.box and pair_up([face.box], [boxes[row]]))
+                scored.append((cosine + 0.05 * in_place, face.id, row))
+    return best_pairs(scored)
+
+
+def _by_place(faces: list[StoredFace], boxes: list[Box], taken: set[int]) -> dict[int, int]:
+    free = [row for row in range(len(boxes)) if row not in taken]
+    pairs = pair_up([face.box for face in faces], [boxes[row] for row in free])
+    return {faces[face].id: free[row] for face, row in pairs.items()}
+
+
+def _same_shape(before: tuple[int | None, int | None], now: tuple[int, int]) -> bool:
+    width, height = before
+    return not (width and height) or math.isclose(width / height, now[0] / now[1], rel_tol=0.01)
+
+
+def _stamp(image: Row | None) -> tuple[int | None, int | None] | None:
+    return (image.file_size, image.modified_ns) if image else None
+
+
+def _search(path: str, stamp: Stamp, before: Row | None, finder: FaceFinder, sidecars: Sidecars) -> Searched | str:
+    """Everything about one photograph that needs no catalog, or why it cannot be read."""
+    from facestore.photos.files import fingerprint
+
+    try:
+        found = finder.find(path)
+        facts: dict[str, Any] = {
+            "file_size": stamp.size,
+            "modified_ns": stamp.modified,
+            "fingerprint": fingerprint(path),
+        }
+    except (InputError, NotFoundError, OSError) as error:
+        return explained(error, path)
+    facts["width"], facts["height"] = found.header.size
+    if found.header.taken:  # else a date that an import or the user gave stays
+        facts["taken"] = found.header.taken
+    named = read_named(path, found.header, sidecars, before.sidecar_stamp if before else None)
+    return Searched(path, facts, found, named)
+
+
+def _batches(results: Iterator[Searched | str], report: ScanReport) -> Iterator[list[Searched]]:
+    batch: list[Searched] = []
+    start = time.monotonic()
+    for result in results:
+        if isinstance(result, str):
+            report.problems.append(result)
+            continue
+        batch.append(result)
+        if len(batch) == BATCH or time.monotonic() - start > COMMIT_SECONDS:
+            yield batch
+            batch, start = [], time.monotonic()
+    if batch:
+        yield batch
+
+
+def _pixels(value: int, what: str) -> int:
+    if not 1 <= whole_number(value, what) <= MOST_PX:
+        raise InputError(f"{what} is from 1 to {MOST_PX:,} pixels, not {value}")
+    return int(value)
