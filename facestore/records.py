@@ -52,6 +52,22 @@ class Calibration(NamedTuple):
     intercept: float
     size_weight: float = 0.0
 
+    def log_odds(self, cosine: Any, log_size: Any) -> Any:
+        """The log odds of pairs with these cosines, where `log_size` is log2 of the smaller `crop_px`."""
+        return self.slope * cosine + self.intercept + self.size_weight * log_size
+
+    def probability(self, cosine: Any, log_size: Any) -> Any:
+        """The same as probabilities."""
+        from facestore.common.probability import sigmoid
+
+        return sigmoid(self.log_odds(cosine, log_size))
+
+    def cosine_at(self, probability: float, log_size: float) -> float:
+        """The cosine at which two faces of that size reach a probability."""
+        from facestore.common.probability import logit
+
+        return (logit(probability) - self.log_odds(0.0, log_size)) / self.slope
+
 
 @dataclass(frozen=True)
 class Fit:

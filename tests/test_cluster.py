@@ -11,7 +11,7 @@ from oracle import at_cosines, groups_of, naive_confidence, naive_groups, popula
 import facestore
 from facestore.engine.exact.confidence import confidences
 from facestore.engine.exact.grouping import Budget, grow
-from facestore.engine.exact.pairs import Faces, cosine_at
+from facestore.engine.exact.pairs import Faces
 from facestore.engine.exact.tiles import BLAS
 from facestore.engine.workers import Workers
 
@@ -90,7 +90,7 @@ def test_pairs_a_hair_from_the_threshold_fall_on_their_own_side(budget):
     offsets = np.random.default_rng(0).choice([-2e-6, 2e-6], 40)
     cosines = np.eye(80)
     for pair, offset in enumerate(offsets):
-        cosines[2 * pair, 2 * pair + 1] = cosines[2 * pair + 1, 2 * pair] = cosine_at(CALIBRATION, 0.8, 7) + offset
+        cosines[2 * pair, 2 * pair + 1] = cosines[2 * pair + 1, 2 * pair] = CALIBRATION.cosine_at(0.8, 7) + offset
     with Workers() as workers:
         labels = grow(Faces.of(at_cosines(cosines), range(80), CALIBRATION, None, None), 0.8, workers, 1, budget).cut()
     assert (labels[::2] == labels[1::2]).tolist() == (offsets > 0).tolist()

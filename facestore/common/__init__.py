@@ -1,1 +1,1 @@
-"""Small helpers that several parts need. They import only the standard library."""
+"""Small helpers that several parts need. They import no other part."""

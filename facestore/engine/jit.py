@@ -5,30 +5,18 @@ two callers at once. It calls jitted helpers of its own file only, since the cac
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
 from llvmlite import binding
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 
-class _Cache(FunctionCache):
-    """Loads machine code without first readying the compiler, which takes a third of a small library's regroup."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, and keep the machine code on disk where there is a place for it."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # raised when neither the install nor the home folder is writable
-        compiled._cache = _Cache(function)
-    return compiled
+    try:
+        return numba.njit(nogil=True, error_model="numpy", cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder is writable
+        return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
 def cpu_features() -> frozenset[str]:

@@ -18,10 +18,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from facestore.common.probability import logit
 from facestore.engine.exact.blocks import Edges, components, members, pack, strong_links, unite_best
 from facestore.engine.exact.link import BATCH, Merges, link
 from facestore.engine.exact.pair_search import scan
-from facestore.engine.exact.pairs import Faces, cosine_at, logit
+from facestore.engine.exact.pairs import Faces
 from facestore.engine.exact.tiles import Instruction
 from facestore.engine.workers import Workers, spans
 from facestore.records import Array, Calibration
@@ -123,7 +124,7 @@ def _seed_blocks(faces: Faces, min_probability: float, workers: Workers, budget:
     if not seeds:
         return block
     means = np.array([vectors[rows].mean(0) for rows in seeds])
-    needed = cosine_at(faces.calibration, probability, float(np.median(faces.log_size)))
+    needed = faces.calibration.cosine_at(probability, float(np.median(faces.log_size)))
     needed -= SEED_SLACK * max(needed - float(np.square(vectors.mean(0)).sum()), 0)
 
     def assign(span: slice) -> None:

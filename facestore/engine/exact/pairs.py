@@ -14,11 +14,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from facestore.common.probability import log_sizes
 from facestore.engine.jit import cpu_features, kernel
 from facestore.records import Array, Calibration
 
 LANES = 16 if "avx512f" in cpu_features() else 8
-UNKNOWN_CROP_PX = 128.0
 FINEST_BITS = 30
 
 
@@ -73,22 +73,6 @@ class Faces(NamedTuple):
 
     def _terms(self) -> Array:
         return np.array([*self.calibration, self.one], np.float32)
-
-
-def log_sizes(crop_px: Array) -> Array:
-    """log2 of each crop size; an unknown (NaN) one counts as the median of the known ones."""
-    unknown = np.isnan(crop_px)
-    typical = UNKNOWN_CROP_PX if unknown.all() else np.median(crop_px[~unknown])
-    return np.log2(np.where(unknown, typical, crop_px)).astype(np.float32)
-
-
-def logit(probability: float) -> float:
-    return float(np.log(probability) - np.log1p(-probability))
-
-
-def cosine_at(calibration: Calibration, probability: float, log_size: float) -> float:
-    """The cosine at which two faces of that size reach a probability."""
-    return (logit(probability) - calibration.intercept - calibration.size_weight * log_size) / calibration.slope
 
 
 def _lanes(builder: Any, first: Any, second: Any, picked: Sequence[int]) -> Any:
@@ -169,7 +153,10 @@ def _listed_cosines(vectors: Array, first: Array, second: Array, cosines: Array)
 
 @kernel
 def _to_probabilities(cosines: Array, row_size: Array, column_size: Array, terms: Array, output: Array) -> None:
-    """The sigmoid, written out so that it vectorises. The smaller tail is computed, to keep precision near 1."""
+    """`Calibration.probability` in fixed point, written out so that it vectorises.
+
+    The smaller tail is computed, to keep precision near 1.
+    """
     slope, intercept, size_weight, one = terms[0], terms[1], terms[2], terms[3]
     single = np.float32
     for row in range(len(row_size)):

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestore.engine.exact.pairs import Faces, logit
+from facestore.common.probability import logit
+from facestore.engine.exact.pairs import Faces
 from facestore.engine.exact.tiles import LARGEST_CODE, Codes, Instruction
 from facestore.engine.workers import Workers, spans
 from facestore.records import Array

@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from facestore.common.probability import logit
 from facestore.engine.exact.grouping import by_size
-from facestore.engine.exact.pairs import logit
 from facestore.engine.people.calibration import FIRST_PASS, Profile
 from facestore.engine.people.centroids import Groups
 from facestore.engine.people.odds import ALL_DOUBTED, Options, doubtful, face_options, group_options, joining_odds

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from facestore.engine.exact.pairs import log_sizes
+from facestore.common.probability import log_sizes
 from facestore.engine.workers import spans
 from facestore.records import Array, Library
 

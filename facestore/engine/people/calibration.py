@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestore.engine.exact.pairs import log_sizes, logit
+from facestore.common.probability import log_sizes, logit
 from facestore.engine.people.known import known_pairs
 from facestore.engine.people.strangers import (
     CLEAR,
@@ -61,7 +61,7 @@ class Profile(NamedTuple):
         learnt = fit.parameters
         scale = Scale(learnt["mean"], learnt["spread"])
         profile = cls(scale, learnt["reach"], learnt["same"], bool(learnt["settled"]))
-        odds = float(np.dot(fit.calibration, (scale.cosine(profile.threshold), 1, learnt["log_size"])))
+        odds = fit.calibration.log_odds(scale.cosine(profile.threshold), learnt["log_size"])
         return profile._replace(strictness=logit(FIRST_PASS) - odds if fit.pinned else CAUTION * (not fit.trustworthy))
 
     @property

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from facestore.common.probability import log_sizes, sigmoid
 from facestore.engine.exact.confidence import group_people
-from facestore.engine.exact.pairs import log_sizes
 from facestore.engine.people.calibration import Profile
 from facestore.engine.people.centroids import Groups
 from facestore.engine.people.nearby import Nearest, nearest
@@ -48,10 +48,6 @@ def assess(
         extras = (NO_PAIRS, NO_VALUES, NO_PAIRS, NO_VALUES)
     confidence = np.where(library.confirmed >= 0, 1, confidence[judge.groups.leader]) * (active & (labels >= 0))
     return Outcome(labels, person, confidence.astype(np.float32), *extras)
-
-
-def sigmoid(odds: Array) -> Array:
-    return np.exp(-np.logaddexp(0, -odds))
 
 
 class Judge:
@@ -127,8 +123,7 @@ class Judge:
         groups, home = self.groups, self.groups.label[self.shots]
         rest = groups.count[home] - 1
         cosine = np.where(rest > 0, (groups.products(self.shots, home) - 1) / np.maximum(rest, 1), 1)
-        slope, intercept, size_weight = fit.calibration
-        return sigmoid(slope * cosine + intercept + size_weight * log_sizes(self.library.crop_px)[self.shots])
+        return fit.calibration.probability(cosine, log_sizes(self.library.crop_px)[self.shots])
 
     def runners_up(self, confidence: Array) -> tuple[Array, Array]:
         """Other named people that an unconfirmed face may be. They share what its confidence leaves over."""

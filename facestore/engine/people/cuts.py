@@ -9,7 +9,7 @@ import numpy as np
 
 from facestore.engine.exact.blocks import members
 from facestore.engine.exact.grouping import by_size, grow
-from facestore.engine.exact.pairs import Faces, cosine_at
+from facestore.engine.exact.pairs import Faces
 from facestore.engine.people.calibration import Profile
 from facestore.engine.workers import Workers
 from facestore.records import Array, Fit, Library
@@ -74,6 +74,6 @@ def tune(
     for probability in probabilities:
         sizes = np.bincount(tree.cut(probability))
         grouped = sizes[sizes > 1]
-        cosine = cosine_at(fit.calibration, probability, typical_size)
+        cosine = fit.calibration.cosine_at(probability, typical_size)
         table.append((probability, cosine, len(grouped), float(grouped.sum() / faces.total), int(sizes.max())))
     return table

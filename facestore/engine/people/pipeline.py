@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facestore.common.probability import log_sizes
 from facestore.engine.exact.confidence import group_people
 from facestore.engine.exact.grouping import by_size, group
-from facestore.engine.exact.pairs import log_sizes
 from facestore.engine.people.assembly import assemble
 from facestore.engine.people.calibration import fit_calibration, needs_refit
 from facestore.engine.people.confidence import assess
