@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from facestore.api import Catalog, open
-from facestore.catalog import Decision
+from facestore.catalog.results import Decision
 from facestore.errors import (
     BusyError,
     CatalogError,

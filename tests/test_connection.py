@@ -6,7 +6,6 @@ import pickle
 import sqlite3
 import subprocess
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -129,7 +128,7 @@ def test_sqlites_name_for_memory_makes_no_file_of_that_name(tmp_path, monkeypatc
 
 
 def test_a_commit_is_synced_so_that_a_power_cut_cannot_take_it_back(catalog):
-    with catalog._reading() as db:
+    with catalog._file.reading() as db:
         assert (db.pragma("synchronous"), db.pragma("fullfsync")) == (3, 1)
 
 
@@ -227,7 +226,7 @@ def test_no_later_call_commits_alone_after_sqlite_has_rolled_the_transaction_bac
 
 
 def test_a_failure_in_the_middle_of_a_query_leaves_no_lock(catalog):
-    with pytest.raises(ZeroDivisionError), catalog._reading() as db:
+    with pytest.raises(ZeroDivisionError), catalog._file.reading() as db:
         cursor = db.execute("SELECT * FROM faces")
         next(cursor)[0] / 0
     sqlite3.connect(catalog.path, timeout=0).executescript("BEGIN EXCLUSIVE; COMMIT")
@@ -356,7 +355,7 @@ def test_several_written_statements_are_all_or_nothing(catalog):
 def test_the_connection_of_a_regroup_cannot_write_a_table_of_the_users(catalog, table):
     before = contents(catalog)
     for statement in (f"DELETE FROM {table}", f"INSERT INTO {table} SELECT * FROM {table}", f"DROP TABLE {table}"):
-        with pytest.raises(CatalogError, match="not authorized"), catalog._writing(derived_only=True) as db:
+        with pytest.raises(CatalogError, match="not authorized"), catalog._file.writing(derived_only=True) as db:
             db.execute(statement)
     assert contents(catalog) == before
 
@@ -370,8 +369,3 @@ def test_a_program_that_never_closes_its_catalog_exits_quietly(catalog):
     code = "import sys, facestore; catalog = facestore.open(sys.argv[1]); catalog.itself = catalog"
     done = subprocess.run([sys.executable, "-c", code, catalog.path], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_the_classes_that_make_up_a_catalog_do_not_replace_each_others_methods_by_accident():
-    names = Counter(name for part in facestore.Catalog.__mro__ for name in vars(part) if not name.startswith("__"))
-    assert [name for name, times in names.items() if times > 1] == ["_before_commit"]

@@ -1,22 +1,34 @@
-"""Which part may import which."""
+"""Which part may import which, and where the SQL and the public methods are."""
 
 import ast
+import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import facestore
+from facestore.cli import demo
 
 PACKAGE = Path(facestore.__file__).parent
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 SHARED = {"common", "errors", "records"}
 PUBLIC = {"", *SHARED, *facestore.__all__, "__version__"}
+SQL = re.compile(r"\b(SELECT|INSERT INTO|DELETE FROM|UPDATE \w+ SET|PRAGMA|CREATE TABLE)\s")
+
+
+def nodes_of(path):
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+
+
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
 def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes_of(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -51,6 +63,40 @@ def test_a_front_end_uses_the_public_object_alone(part, also):
 
 def test_the_cron_script_uses_the_public_object_alone():
     assert parts_used([Path(__file__).parents[1] / "tools" / "regroup.py"]) <= PUBLIC
+
+
+def test_a_job_never_uses_the_public_object():
+    assert not parts_used(path for path in SOURCES if part_of(path) == "jobs") & {"", "api", "Catalog", "open"}
+
+
+def test_no_modules_import_each_other_even_inside_functions():
+    modules = {module_of(path): path for path in SOURCES}
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports_of(path)}
+        for module, path in modules.items()
+    }
+    TopologicalSorter(graph).prepare()  # raises on a cycle
+
+
+def test_all_sql_is_in_the_catalog_but_the_example_that_the_demo_prints():
+    found = {
+        node.value
+        for path in SOURCES
+        if part_of(path) != "catalog"
+        for node in nodes_of(path)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and SQL.search(node.value)
+    }
+    assert found == {demo.QUERY}
+
+
+def test_the_catalogs_packages_hold_only_a_docstring():
+    for path in (PACKAGE / "catalog").rglob("__init__.py"):
+        assert len(ast.parse(path.read_text(encoding="utf-8")).body) == 1, path
+
+
+def test_the_public_object_inherits_nothing_and_documents_every_method():
+    assert facestore.Catalog.__bases__ == (object,)
+    assert [name for name, member in vars(facestore.Catalog).items() if name[0] != "_" and not member.__doc__] == []
 
 
 def test_a_query_loads_no_heavy_library(tmp_path):

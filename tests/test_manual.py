@@ -86,4 +86,5 @@ def test_every_other_pages_examples_run_and_their_assertions_hold(name, tmp_path
 
 def test_the_python_page_names_every_public_method():
     public = [name for name in dir(facestore.Catalog) if not name.startswith("_")]
-    assert [name for name in public if f"`{name}(" not in page("python.md")] == []
+    spellings = [f"`{name}(" if callable(getattr(facestore.Catalog, name)) else f"`{name}`" for name in public]
+    assert [spelling for spelling in spellings if spelling not in page("python.md")] == []

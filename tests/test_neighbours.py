@@ -7,8 +7,9 @@ from small_library import small_catalog
 from stored import contents
 
 import facestore
-from facestore.catalog import neighbours
 from facestore.catalog.neighbours import index
+from facestore.catalog.neighbours.query import MAX_NEIGHBOURS
+from facestore.catalog.suggestions import regroups
 from facestore.errors import InputError, NotFoundError
 from facestore.records import STATUSES, Calibration, Fit
 
@@ -73,7 +74,7 @@ def test_a_vector_of_any_length_finds_its_own_face_first(catalog):
 
 def test_the_probability_follows_the_calibration_and_the_smaller_crop(catalog):
     outside(catalog.path, "UPDATE faces SET crop_px = 16 << id WHERE id <= 3")
-    catalog._store_fit(Fit(Calibration(10.0, -9.0, 0.25), True, "", 0))
+    regroups.store_fit(catalog._file, Fit(Calibration(10.0, -9.0, 0.25), True, "", 0))
     rows = {row.face_id: row for row in catalog.neighbours(3, k=11)}
     for face_id, log_size in ((1, 5), (2, 6), (4, 6)):  # face 4 counts as the median
         log_odds = 10 * rows[face_id].cosine - 9 + 0.25 * log_size
@@ -131,7 +132,7 @@ def test_the_index_follows_a_change_of_model(catalog, dimension, searches):
     vectors = crowd(PEOPLE, EACH, dimension, seed=1) + 3  # far off centre, as some models are
     outside(catalog.path, f"DELETE FROM vectors; UPDATE embedding_model SET dimension = {dimension}")
     assert catalog.neighbours(vectors[0]) == []
-    with catalog._writing() as db:
+    with catalog._file.writing() as db:
         db.executemany("INSERT INTO vectors VALUES (?, ?)", enumerate(map(bytes, vectors), 1))
     assert set(ids(catalog.neighbours(1, k=5))) <= set(best(vectors, 0, 6))
     assert len(searches) == 1
@@ -151,7 +152,7 @@ def test_thousands_of_identical_vectors_still_give_k_rows(tmp_path):
 
 
 def test_the_largest_k_is_served_and_an_empty_catalog_has_no_neighbours(catalog, tmp_path):
-    assert len(catalog.neighbours(1, k=neighbours.MAX_NEIGHBOURS)) == neighbours.MAX_NEIGHBOURS
+    assert len(catalog.neighbours(1, k=MAX_NEIGHBOURS)) == MAX_NEIGHBOURS
     with facestore.open(tmp_path / "empty.db", create=True) as empty:
         assert empty.neighbours([1.0, 2.0]) == []
 

@@ -72,7 +72,7 @@ def test_a_lookalike_pair_goes_once_it_is_answered(catalog):
 def steps(catalog, query):
     """How many hundreds of instructions SQLite runs for a query."""
     ticks = []
-    with catalog._reading() as db:
+    with catalog._file.reading() as db:
         db.set_progress_handler(lambda: bool(ticks.append(1)), 100)
         db.execute(query).fetchall()
         db.set_progress_handler(None)

@@ -43,7 +43,7 @@ def searched(monkeypatch):
 
     monkeypatch.setattr(detection, "FaceFinder", ColourFinder)
     monkeypatch.setattr(models, "locate", lambda folder, name: models.Models(None, None, name or "default", True))
-    monkeypatch.setattr(facestore.Catalog, "regroup", lambda self, **options: "Regrouped.")
+    monkeypatch.setattr(scanning, "regroup", lambda file, **options: "Regrouped.")
     return names
 
 

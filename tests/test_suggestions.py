@@ -8,6 +8,7 @@ from sharing import READING, crowd, held, make_catalog, outside
 from stored import contents
 
 import facestore
+from facestore.catalog.suggestions import regroups
 from facestore.catalog.suggestions.difference import keep_ids
 from facestore.errors import BusyError
 from facestore.records import Calibration, Fit, Outcome
@@ -37,9 +38,11 @@ def outcome(snapshot, labels, confidence=0.9, runners_up=(), lookalikes=()):
 
 
 def store(catalog, labels=THREE, snapshot=None, fit=None, reworked=None, dry_run=False, **parts):
-    snapshot = snapshot or catalog._snapshot()
+    snapshot = snapshot or regroups.take_snapshot(catalog._file)
     how = {"fit": fit, "reworked": reworked, "dry_run": dry_run}
-    return catalog._store_outcome(snapshot, outcome(snapshot, labels, **parts), engine_version="1", options={}, **how)
+    return regroups.store_outcome(
+        catalog._file, snapshot, outcome(snapshot, labels, **parts), engine_version="1", options={}, **how
+    )
 
 
 def shown(catalog, column):
@@ -64,7 +67,7 @@ def test_a_snapshot_holds_what_the_user_said(catalog):
            UPDATE images SET taken = '2000-01-03' WHERE id = 3;
            INSERT INTO face_pairs VALUES (6, 7, 'same'), (8, 9, 'detached'), (10, 12, 'different')""",
     )
-    snapshot = catalog._snapshot()
+    snapshot = regroups.take_snapshot(catalog._file)
     library, kept = snapshot.library, [0, *range(2, 11)]
     assert snapshot.face_ids.tolist() == library.image.tolist() == [row + 1 for row in kept]
     vectors = crowd(3, 4)[kept]
@@ -82,7 +85,7 @@ def test_unsound_vectors_are_left_out_and_extreme_ones_are_not(catalog):
     for face_id, value in ((2, 0), (3, np.nan), (5, np.inf), (6, 1e30), (7, 1e-30)):
         blob = np.full(64, value, "<f4").tobytes()
         outside(catalog.path, "UPDATE vectors SET embedding = ? WHERE face_id = ?", [blob, face_id])
-    snapshot = catalog._snapshot()
+    snapshot = regroups.take_snapshot(catalog._file)
     assert snapshot.unsound == [2, 3, 5]
     assert snapshot.face_ids.tolist() == [1, 4, *range(6, 13)]
     np.testing.assert_allclose(snapshot.library.vectors[2:4], 1 / 8, rtol=1e-6)
@@ -92,16 +95,16 @@ def test_unsound_vectors_are_left_out_and_extreme_ones_are_not(catalog):
 def test_an_empty_catalog_has_an_empty_snapshot_and_takes_an_empty_outcome(tmp_path):
     with facestore.open(tmp_path / "empty.db", create=True) as catalog:
         assert store(catalog, []).clusters == 0
-        assert catalog._last_regroup().current
+        assert regroups.last_regroup(catalog._file).current
 
 
 def test_the_library_of_a_person_or_cluster_has_their_faces_alone(catalog):
     catalog.confirm(5, "Grandma")
     store(catalog)
-    face_ids, library = catalog._library_of(person_id=1)
+    face_ids, library = regroups.library_of(catalog._file, person_id=1)
     assert (face_ids.tolist(), library.confirmed.tolist()) == ([5, 6, 7, 8], [1, -1, -1, -1])
-    assert catalog._library_of(cluster_id=3)[0].tolist() == [9, 10, 11, 12]
-    assert catalog._library_of(cluster_id=99)[1].vectors.shape == (0, 64)
+    assert regroups.library_of(catalog._file, cluster_id=3)[0].tolist() == [9, 10, 11, 12]
+    assert regroups.library_of(catalog._file, cluster_id=99)[1].vectors.shape == (0, 64)
 
 
 def test_storing_shows_in_the_views_and_leaves_the_users_tables_alone(catalog):
@@ -160,17 +163,17 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(catalog):
 
 
 def test_the_last_regroup_is_current_until_something_that_matters_changes(catalog):
-    assert catalog._last_regroup() is None
+    assert regroups.last_regroup(catalog._file) is None
     catalog.confirm(1, "Grandma")
     written = store(catalog)
     catalog.rename("Grandma", "Nana")
-    last = catalog._last_regroup()
+    last = regroups.last_regroup(catalog._file)
     assert (last.current, last.kind, last.written) == (True, "full", written)
     outside(catalog.path, "INSERT INTO rejections VALUES (9, 1)")
-    assert not catalog._last_regroup().current
+    assert not regroups.last_regroup(catalog._file).current
     store(catalog)
     outside(catalog.path, "DELETE FROM clusters")
-    assert not catalog._last_regroup().current
+    assert not regroups.last_regroup(catalog._file).current
 
 
 def test_a_snapshot_knows_what_was_touched_since_the_last_regroup(catalog):
@@ -178,13 +181,13 @@ def test_a_snapshot_knows_what_was_touched_since_the_last_regroup(catalog):
     catalog.add_faces(crowd(1, 1), images=["/photos/new.jpg"])
     catalog.confirm(2, "Grandma")
     catalog.remove_faces([12])
-    snapshot = catalog._snapshot()
+    snapshot = regroups.take_snapshot(catalog._file)
     assert snapshot.face_ids[snapshot.touched].tolist() == [2, 13]
     assert snapshot.touched_clusters.tolist() == [3]
     assert snapshot.cluster.tolist() == [1] * 4 + [2] * 4 + [3] * 3 + [-1]
     assert snapshot.person.tolist() == [1] * 4 + [-1] * 8
     store(catalog, reworked=snapshot.touched)
-    assert len(catalog._snapshot().touched) == 0
+    assert len(regroups.take_snapshot(catalog._file).touched) == 0
 
 
 def test_a_quick_regroup_replaces_the_alternatives_of_reworked_faces_alone(catalog):
@@ -197,11 +200,14 @@ def test_a_quick_regroup_replaces_the_alternatives_of_reworked_faces_alone(catal
 
 def test_a_fit_comes_back_as_stored_and_a_pin_outlasts_a_regroup(catalog):
     store(catalog, fit=FIT)
-    assert catalog._load_fit() == FIT
-    snapshot, pinned = catalog._snapshot(), Fit(Calibration(9.0, -1.0), True, "Pinned.", 12, pinned=True)
-    catalog._store_fit(pinned)
+    assert regroups.load_fit(catalog._file) == FIT
+    snapshot, pinned = (
+        regroups.take_snapshot(catalog._file),
+        Fit(Calibration(9.0, -1.0), True, "Pinned.", 12, pinned=True),
+    )
+    regroups.store_fit(catalog._file, pinned)
     store(catalog, snapshot=snapshot, fit=FIT)
-    assert catalog._load_fit() == pinned
+    assert regroups.load_fit(catalog._file) == pinned
 
 
 def new_vector(catalog, face_id):
@@ -247,13 +253,13 @@ def test_what_happens_while_the_engine_runs_wins(catalog, change, earlier):
     catalog.confirm(1, "Grandma")
     if earlier:
         store(catalog, earlier)
-    snapshot, (act, expected) = catalog._snapshot(), MEANWHILE[change]
+    snapshot, (act, expected) = regroups.take_snapshot(catalog._file), MEANWHILE[change]
     act(catalog)
     decided = contents(catalog)
     written = store(catalog, snapshot=snapshot, runners_up=[[4, 1]], lookalikes=[[0, 1], [1, 2]])
     assert initials(catalog) == expected
     assert contents(catalog) == decided
-    assert written.overtaken == (change != "nothing") == (not catalog._last_regroup().current)
+    assert written.overtaken == (change != "nothing") == (not regroups.last_regroup(catalog._file).current)
 
 
 @pytest.mark.parametrize(
@@ -273,7 +279,7 @@ def test_a_decision_about_clusters_shows_after_the_write_as_it_did_before(tmp_pa
         labels = [0] * 8 + [1] * 8 + [2] * 8
         catalog.confirm(1, "Grandma")
         store(catalog, labels)
-        snapshot = catalog._snapshot()
+        snapshot = regroups.take_snapshot(catalog._file)
         decide(catalog)
         decided = catalog.sql("SELECT * FROM face_identities ORDER BY face_id")
         store(catalog, labels, snapshot)
@@ -284,22 +290,22 @@ def test_a_decision_about_clusters_shows_after_the_write_as_it_did_before(tmp_pa
 @pytest.mark.parametrize("model", ["name = 'other'", "dimension = 32", "name = NULL"])
 def test_nothing_of_a_model_replaced_meanwhile_is_stored(catalog, model):
     outside(catalog.path, "UPDATE embedding_model SET name = 'first'" if "other" in model else "")
-    snapshot = catalog._snapshot()
+    snapshot = regroups.take_snapshot(catalog._file)
     outside(catalog.path, f"DELETE FROM vectors; UPDATE embedding_model SET {model}")
     store(catalog, snapshot=snapshot, fit=FIT)
     assert initials(catalog) == "a" * 12
-    assert catalog._load_fit() is None
+    assert regroups.load_fit(catalog._file) is None
 
 
 def test_two_regroups_of_one_state_make_one_set_of_clusters(catalog):
-    first, second = catalog._snapshot(), catalog._snapshot()
+    first, second = regroups.take_snapshot(catalog._file), regroups.take_snapshot(catalog._file)
     store(catalog, snapshot=first)
     assert store(catalog, snapshot=second).rows == 0
     assert shown(catalog, "cluster_id") == [label + 1 for label in THREE]
 
 
 def test_an_older_regroup_does_not_overwrite_a_newer_full_one(catalog):
-    older = catalog._snapshot()
+    older = regroups.take_snapshot(catalog._file)
     catalog.confirm(1, "Grandma")
     store(catalog)
     newer = contents(catalog, DERIVED)
@@ -310,22 +316,22 @@ def test_an_older_regroup_does_not_overwrite_a_newer_full_one(catalog):
 
 def test_a_full_regroup_that_a_quick_one_overtook_still_yields_to_the_decisions_between(catalog):
     catalog.confirm(1, "Grandma")
-    slow = catalog._snapshot()
+    slow = regroups.take_snapshot(catalog._file)
     catalog.reject(2, "Grandma")
     store(catalog, [-1] * 12, reworked=np.array([1]))
     store(catalog, snapshot=slow)
     assert initials(catalog) == "cassgggggggg"
-    assert 1 in catalog._snapshot().touched
+    assert 1 in regroups.take_snapshot(catalog._file).touched
 
 
 def test_a_write_held_up_by_a_reader_is_retried_and_lets_writers_in_meanwhile(catalog, monkeypatch):
-    snapshot, writes, writing = catalog._snapshot(), [], catalog._writing
+    snapshot, writes, writing = regroups.take_snapshot(catalog._file), [], catalog._file.writing
 
     def counted(*arguments, **options):
         writes.append(options)
         return writing(*arguments, **options)
 
-    monkeypatch.setattr(catalog, "_writing", counted)
+    monkeypatch.setattr(catalog._file, "writing", counted)
     with held(catalog.path, READING) as reader:
         storing = threading.Thread(target=store, args=(catalog, THREE, snapshot))
         storing.start()

@@ -23,6 +23,7 @@ import sqlite_vec
 from libraries import synthetic
 
 import facestore
+from facestore.catalog.suggestions import regroups
 from facestore.records import Array, Outcome
 
 Line = tuple[str, str]
@@ -128,7 +129,7 @@ def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: 
     labels = np.where((sizes[labels] > 1) & np.isin(np.arange(len(labels)), in_photograph), labels, -1)
     no_pairs, chance = (np.empty((0, 2), np.int64), np.empty(0, np.float32)), np.random.default_rng(0)
     confidence = np.zeros(len(labels), np.float32)
-    yield "snapshot", milliseconds(clock.median(lambda _: catalog._snapshot(), range(3)))
+    yield "snapshot", milliseconds(clock.median(lambda _: regroups.take_snapshot(catalog._file), range(3)))
     for name, reworked in (("the first", None), ("every confidence new", None), ("100 faces new", np.arange(100))):
         rows = np.arange(len(labels)) if reworked is None else reworked
         confidence[rows] = chance.random(len(rows))
@@ -136,7 +137,9 @@ def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: 
         how = {"engine_version": "truth", "options": {}, "reworked": reworked}
         yield (
             f"final write, {name}",
-            milliseconds(clock.once(catalog._store_outcome, catalog._snapshot(), outcome, **how)),
+            milliseconds(
+                clock.once(regroups.store_outcome, catalog._file, regroups.take_snapshot(catalog._file), outcome, **how)
+            ),
         )
 
 

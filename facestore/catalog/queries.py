@@ -7,7 +7,7 @@ from typing import Any
 import apsw
 
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import Image, Person, find_cluster, find_person, fold, identifier, whole_number
+from facestore.catalog.lookup import Image, Person, column, find_cluster, find_person, fold, identifier, whole_number
 from facestore.catalog.rows import Row, Rows, fetch, make_row
 from facestore.errors import InputError, NotFoundError
 from facestore.records import STATUSES
@@ -45,76 +45,73 @@ _INFO = """
     FROM embedding_model"""
 
 
-class Queries(Database):
-    def people(
-        self, hidden: bool = False, search: str | None = None, limit: int | None = None, offset: int = 0
-    ) -> Rows:
-        """People, those with most faces first. `hidden` includes the hidden; `search` is any part of a name."""
-        page = _page(limit, offset)
-        with self._reading() as db:
-            query = f"{_PEOPLE} WHERE :hidden OR NOT hidden ORDER BY faces DESC, name, id"
-            if not search:
-                return fetch(db, f"{query} {_PAGE}", {"hidden": bool(hidden), **page})
-            everyone, part = fetch(db, query, {"hidden": bool(hidden)}), fold(search)
-        return Rows(everyone.columns, [row for row in everyone if part in fold(row.name)][offset:][:limit])
+def people(file: Database, hidden: bool, search: str | None, limit: int | None, offset: int) -> Rows:
+    page = _page(limit, offset)
+    with file.reading() as db:
+        query = f"{_PEOPLE} WHERE :hidden OR NOT hidden ORDER BY faces DESC, name, id"
+        if not search:
+            return fetch(db, f"{query} {_PAGE}", {"hidden": bool(hidden), **page})
+        everyone, part = fetch(db, query, {"hidden": bool(hidden)}), fold(search)
+    return Rows(everyone.columns, [row for row in everyone if part in fold(row.name)][offset:][:limit])
 
-    def person(self, person: Person) -> Row:
-        """One person, hidden or not, as `people` lists them."""
-        with self._reading() as db:
-            return fetch(db, f"{_PEOPLE} WHERE person_id = ?", [find_person(db, person)])[0]
 
-    def clusters(
-        self, person: Person | None = None, named: bool | None = None, limit: int | None = None, offset: int = 0
-    ) -> Rows:
-        """Clusters, largest first: one person's, or the named, the unnamed or all but those of hidden people."""
-        with self._reading() as db:
-            if person is not None:
-                condition = f"person_id = {find_person(db, person)}"
-            else:
-                visible = "person_id IN (SELECT id FROM people WHERE NOT hidden)"
-                unnamed = "person_id IS NULL"
-                condition = f"{unnamed} OR {visible}" if named is None else visible if named else unnamed
-            query = f"""SELECT cluster_id AS id, person_id, name, size, cover_face_id FROM cluster_summaries
-                        WHERE {condition} ORDER BY size DESC, id {_PAGE}"""
-            return fetch(db, query, _page(limit, offset))
+def person(file: Database, person: Person) -> Row:
+    with file.reading() as db:
+        return fetch(db, f"{_PEOPLE} WHERE person_id = ?", [find_person(db, person)])[0]
 
-    def faces(
-        self,
-        person: Person | None = None,
-        cluster: int | None = None,
-        image: Image | None = None,
-        status: str | None = None,
-        order: str = "best",
-        limit: int | None = None,
-        offset: int = 0,
-    ) -> Rows:
-        """Rows of `face_identities`, with each face's key, box and runner-up. `image` is a path or an app's key.
 
-        `order` is "best" (surest first), "uncertain" (least certain first) or "id".
-        """
-        for value, what, allowed in (order, "order", _ORDERS), (status or "alone", "status", STATUSES):
-            if value not in allowed:
-                raise InputError(f"{what} must be one of {', '.join(allowed)}, not {value!r}")
-        with self._reading() as db:
-            wanted = {
-                "person_id": None if person is None else find_person(db, person),
-                "cluster_id": None if cluster is None else find_cluster(db, cluster)[0],
-                "image_id": None if image is None else _find_image(db, image),
-                "status": status,
-            }
-            condition = " AND ".join(f"{name} = :{name}" for name, value in wanted.items() if value) or "true"
-            page = f"SELECT * FROM face_identities WHERE {condition} ORDER BY {_ORDERS[order]} {_PAGE}"
-            query = f"WITH page AS MATERIALIZED ({page}) {_FACE_DETAILS} ORDER BY page.{_ORDERS[order]}"
-            return fetch(db, query, wanted | _page(limit, offset))
+def clusters(file: Database, person: Person | None, named: bool | None, limit: int | None, offset: int) -> Rows:
+    with file.reading() as db:
+        if person is not None:
+            condition = f"person_id = {find_person(db, person)}"
+        else:
+            visible = "person_id IN (SELECT id FROM people WHERE NOT hidden)"
+            unnamed = "person_id IS NULL"
+            condition = f"{unnamed} OR {visible}" if named is None else visible if named else unnamed
+        query = f"""SELECT cluster_id AS id, person_id, name, size, cover_face_id FROM cluster_summaries
+                    WHERE {condition} ORDER BY size DESC, id {_PAGE}"""
+        return fetch(db, query, _page(limit, offset))
 
-    def info(self) -> Row:
-        """The catalog at a glance: its model, its faces by status, and whether a regroup is due."""
-        with self._reading() as db:
-            facts: dict[str, Any] = {"path": str(self.path), "bytes": self.path.stat().st_size}
-            facts |= dict(fetch(db, _INFO)[0])
-        facts["alone"] = facts["faces"] - sum(facts[status] for status in STATUSES)
-        facts["needs_regroup"] = bool(facts["needs_regroup"])
-        return make_row(facts, facts.values())
+
+def faces(
+    file: Database,
+    person: Person | None,
+    cluster: int | None,
+    image: Image | None,
+    status: str | None,
+    order: str,
+    limit: int | None,
+    offset: int,
+) -> Rows:
+    for value, what, allowed in (order, "order", _ORDERS), (status or "alone", "status", STATUSES):
+        if value not in allowed:
+            raise InputError(f"{what} must be one of {', '.join(allowed)}, not {value!r}")
+    with file.reading() as db:
+        wanted = {
+            "person_id": None if person is None else find_person(db, person),
+            "cluster_id": None if cluster is None else find_cluster(db, cluster)[0],
+            "image_id": None if image is None else _find_image(db, image),
+            "status": status,
+        }
+        condition = " AND ".join(f"{name} = :{name}" for name, value in wanted.items() if value) or "true"
+        page = f"SELECT * FROM face_identities WHERE {condition} ORDER BY {_ORDERS[order]} {_PAGE}"
+        query = f"WITH page AS MATERIALIZED ({page}) {_FACE_DETAILS} ORDER BY page.{_ORDERS[order]}"
+        return fetch(db, query, wanted | _page(limit, offset))
+
+
+def info(file: Database) -> Row:
+    with file.reading() as db:
+        facts: dict[str, Any] = {"path": str(file.path), "bytes": file.path.stat().st_size}
+        facts |= dict(fetch(db, _INFO)[0])
+    facts["alone"] = facts["faces"] - sum(facts[status] for status in STATUSES)
+    facts["needs_regroup"] = bool(facts["needs_regroup"])
+    return make_row(facts, facts.values())
+
+
+def all_names(file: Database) -> list[str]:
+    """The name of every person, hidden or not. A name that people share comes once for each."""
+    with file.reading() as db:
+        return column(db, "SELECT name FROM people")
 
 
 def _page(limit: int | None, offset: int) -> dict[str, Any]:

@@ -12,6 +12,10 @@ import apsw
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
+BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
+BOX = ", ".join(BOX_COLUMNS)
+NO_BOX = (None,) * 4
+
 
 class Row(tuple[Any, ...]):
     """One result row. `row.name`, `row["name"]`, `row[0]` and `dict(row)` all work."""

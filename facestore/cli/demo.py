@@ -16,6 +16,7 @@ import facestore
 from facestore.cli.output import json_option, print_json, print_table, progress_bar, say
 from facestore.errors import ConflictError
 
+# An example of the user's own SQL, which the demo prints and runs.
 QUERY = "SELECT other_name, photos FROM companions WHERE name = 'Grandma' ORDER BY photos DESC"
 
 

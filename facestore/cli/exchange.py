@@ -34,7 +34,8 @@ def is_empty(path: Path) -> bool:
     if path.stat().st_size == 0:
         return True
     with facestore.open(path) as catalog:
-        return not catalog.sql("SELECT id FROM images UNION ALL SELECT id FROM people LIMIT 1")
+        info = catalog.info()
+    return not (info.images or info.people)
 
 
 @click.command("import")

@@ -11,8 +11,16 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from facestore import engine
-from facestore.catalog import Store
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import find_cluster, find_person, several
+from facestore.catalog.suggestions.regroups import (
+    last_regroup,
+    library_of,
+    load_fit,
+    store_fit,
+    store_outcome,
+    take_snapshot,
+)
 from facestore.common.words import sample
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
@@ -75,127 +83,122 @@ class TuneRow:
     largest: int
 
 
-class Regrouping(Store):
-    def regroup(
-        self,
-        quick: bool = False,
-        min_probability: float | None = None,
-        progress: Progress | None = None,
-        dry_run: bool = False,
-        threads: int | None = None,
-    ) -> RegroupReport:
-        """Group the faces and store the suggestions. No decision is touched.
+def regroup(
+    file: Database,
+    quick: bool = False,
+    min_probability: float | None = None,
+    progress: Progress | None = None,
+    dry_run: bool = False,
+    threads: int | None = None,
+) -> RegroupReport:
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
+    started, progress = time.monotonic(), progress or silent
+    progress("Reading the catalog", 0, 0)
+    with file.reading():
+        last, stored = last_regroup(file), load_fit(file)
+        if min_probability is None:
+            min_probability = last.options["min_probability"] if quick and last else engine.DEFAULT_PROBABILITY
+        min_probability = checked_probability(min_probability)
+        ran_with = last and (last.engine_version, last.options)
+        alike = stored is not None and ran_with == (engine.VERSION, _options(min_probability, stored))
+        if last and stored and alike and last.current and (quick or last.kind == "full"):
+            counts = {name: getattr(last.written, name) for name in _RESULT}
+            return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
+        snapshot = take_snapshot(file)
+    with _workers(threads, progress) as workers:
+        fit, outcome, reworked = _compute(snapshot, stored, min_probability, quick and alike, workers)
+    progress("Writing suggestions", 0, 0)
+    written = store_outcome(
+        file,
+        snapshot,
+        outcome,
+        engine_version=engine.VERSION,
+        options=_options(min_probability, fit),
+        fit=fit if reworked is None else None,
+        reworked=reworked,
+        dry_run=dry_run,
+    )
+    if written.superseded and reworked is not None:  # it built on a result that has since been replaced
+        return regroup(file, quick, min_probability, progress, dry_run, threads)
+    kind, faces = "full" if reworked is None else "quick", len(snapshot.face_ids)
+    return _report(written, fit, started, kind=kind, faces=faces, unsound=tuple(snapshot.unsound), dry_run=dry_run)
 
-        `quick` reworks only what has changed since the last regroup, at that regroup's probability unless one is
-        given. It runs in full when there is too little to build on.
-        """
-        if progress is not None and not callable(progress):
-            raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
-        started, progress = time.monotonic(), progress or silent
-        progress("Reading the catalog", 0, 0)
-        with self._reading():
-            last, stored = self._last_regroup(), self._load_fit()
-            if min_probability is None:
-                min_probability = last.options["min_probability"] if quick and last else engine.DEFAULT_PROBABILITY
-            min_probability = checked_probability(min_probability)
-            ran_with = last and (last.engine_version, last.options)
-            alike = stored is not None and ran_with == (engine.VERSION, _options(min_probability, stored))
-            if last and stored and alike and last.current and (quick or last.kind == "full"):
-                counts = {name: getattr(last.written, name) for name in _RESULT}
-                return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
-            snapshot = self._snapshot()
-        with _workers(threads, progress) as workers:
-            fit, outcome, reworked = _compute(snapshot, stored, min_probability, quick and alike, workers)
-        progress("Writing suggestions", 0, 0)
-        written = self._store_outcome(
-            snapshot,
-            outcome,
-            engine_version=engine.VERSION,
-            options=_options(min_probability, fit),
-            fit=fit if reworked is None else None,
-            reworked=reworked,
-            dry_run=dry_run,
-        )
-        if written.superseded and reworked is not None:  # it built on a result that has since been replaced
-            return self.regroup(quick, min_probability, progress, dry_run, threads)
-        kind, faces = "full" if reworked is None else "quick", len(snapshot.face_ids)
-        return _report(written, fit, started, kind=kind, faces=faces, unsound=tuple(snapshot.unsound), dry_run=dry_run)
 
-    def calibrate(
-        self, pin: Calibration | None = None, unpin: bool = False, refit: bool = False, progress: Progress | None = None
-    ) -> Fit:
-        """The stored calibration, or the one that a regroup would learn if none is stored yet.
+def calibrate(
+    file: Database,
+    pin: Calibration | None = None,
+    unpin: bool = False,
+    refit: bool = False,
+    progress: Progress | None = None,
+) -> Fit:
+    if pin is not None and unpin:
+        raise InputError("give a calibration to pin, or unpin, but not both")
+    pin = None if pin is None else checked_calibration(pin)
+    stored, changing = load_fit(file), pin is not None or unpin or refit
+    if stored and not changing:
+        return stored
+    from facestore.engine.people.pipeline import learn
 
-        `refit` learns and stores it now. `pin` sets one that no regroup replaces, until `unpin`.
-        """
-        if pin is not None and unpin:
-            raise InputError("give a calibration to pin, or unpin, but not both")
-        pin = None if pin is None else checked_calibration(pin)
-        stored, changing = self._load_fit(), pin is not None or unpin or refit
-        if stored and not changing:
-            return stored
-        from facestore.engine.people.pipeline import learn
+    with _workers(None, progress) as workers:
+        fit = learn(take_snapshot(file).library, None if unpin else stored, workers)
+    if pin is not None:
+        fit = replace(fit, calibration=pin, pinned=True)
+    if changing:
+        store_fit(file, fit)
+    return fit
 
-        with _workers(None, progress) as workers:
-            fit = learn(self._snapshot().library, None if unpin else stored, workers)
-        if pin is not None:
-            fit = replace(fit, calibration=pin, pinned=True)
-        if changing:
-            self._store_fit(fit)
-        return fit
 
-    def split(
-        self,
-        person: str | int | None = None,
-        cluster: int | None = None,
-        min_probability: float | None = None,
-        progress: Progress | None = None,
-    ) -> Split | None:
-        """Propose how to take a person or a cluster apart, or None if it holds together. Nothing is written."""
-        min_probability = None if min_probability is None else checked_probability(min_probability)
-        face_ids, library = self._part(person, cluster)
-        if len(face_ids) < 2:
-            return None
-        from facestore.engine.people.cuts import split
+def split(
+    file: Database,
+    person: str | int | None,
+    cluster: int | None,
+    min_probability: float | None,
+    progress: Progress | None,
+) -> Split | None:
+    min_probability = None if min_probability is None else checked_probability(min_probability)
+    face_ids, library = _part(file, person, cluster)
+    if len(face_ids) < 2:
+        return None
+    from facestore.engine.people import cuts
 
-        fit = self.calibrate(progress=progress)
-        with _workers(None, progress) as workers:
-            found = split(library, fit, min_probability, workers)
-        return Split([face_ids[rows].tolist() for rows in found[0]], found[1]) if found else None
+    fit = calibrate(file, progress=progress)
+    with _workers(None, progress) as workers:
+        found = cuts.split(library, fit, min_probability, workers)
+    return Split([face_ids[rows].tolist() for rows in found[0]], found[1]) if found else None
 
-    def tune(self, probabilities: Iterable[float] | None = None, progress: Progress | None = None) -> list[TuneRow]:
-        """How the exact engine groups the library at each probability. Nothing is written."""
-        ladder = sorted(
-            map(checked_probability, TUNE_PROBABILITIES if probabilities is None else several(probabilities))
-        )
-        fit, library = self._load_fit(), self._snapshot().library
-        if not ladder or not len(library.vectors):
-            return []
-        from facestore.engine.people.cuts import tune
-        from facestore.engine.people.pipeline import learn
 
-        with _workers(None, progress) as workers:
-            return [TuneRow(*row) for row in tune(library, fit or learn(library, None, workers), ladder, workers)]
+def tune(file: Database, probabilities: Iterable[float] | None, progress: Progress | None) -> list[TuneRow]:
+    ladder = sorted(map(checked_probability, TUNE_PROBABILITIES if probabilities is None else several(probabilities)))
+    fit, library = load_fit(file), take_snapshot(file).library
+    if not ladder or not len(library.vectors):
+        return []
+    from facestore.engine.people import cuts
+    from facestore.engine.people.pipeline import learn
 
-    def hierarchy(
-        self, person: str | int | None = None, cluster: int | None = None, progress: Progress | None = None
-    ) -> tuple[list[int], Array]:
-        """The face ids of a person or a cluster, and their SciPy linkage matrix under the catalog's constraints."""
-        face_ids, library = self._part(person, cluster)
-        if not len(face_ids):
-            raise InputError(f"{person if cluster is None else f'cluster {cluster}'} has no face with a vector")
-        from facestore.engine.hierarchy.pooled import face_tree
+    with _workers(None, progress) as workers:
+        return [TuneRow(*row) for row in cuts.tune(library, fit or learn(library, None, workers), ladder, workers)]
 
-        tree = face_tree(library.vectors, library.image, library.confirmed, library.apart, progress or silent)
-        return face_ids.tolist(), tree
 
-    def _part(self, person: str | int | None, cluster: int | None) -> tuple[Array, Library]:
-        with self._reading() as db:
-            if person is not None and cluster is None:
-                return self._library_of(person_id=find_person(db, person))
-            if cluster is not None and person is None:
-                return self._library_of(cluster_id=find_cluster(db, cluster)[0])
-        raise InputError("give either a person or a cluster")
+def hierarchy(
+    file: Database, person: str | int | None, cluster: int | None, progress: Progress | None
+) -> tuple[list[int], Array]:
+    face_ids, library = _part(file, person, cluster)
+    if not len(face_ids):
+        raise InputError(f"{person if cluster is None else f'cluster {cluster}'} has no face with a vector")
+    from facestore.engine.hierarchy.pooled import face_tree
+
+    tree = face_tree(library.vectors, library.image, library.confirmed, library.apart, progress or silent)
+    return face_ids.tolist(), tree
+
+
+def _part(file: Database, person: str | int | None, cluster: int | None) -> tuple[Array, Library]:
+    with file.reading() as db:
+        if person is not None and cluster is None:
+            return library_of(file, person_id=find_person(db, person))
+        if cluster is not None and person is None:
+            return library_of(file, cluster_id=find_cluster(db, cluster)[0])
+    raise InputError("give either a person or a cluster")
 
 
 _RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone")

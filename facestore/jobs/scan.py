@@ -13,14 +13,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from facestore.catalog.contents.scans import StoredFace
+from facestore.catalog.contents.faces import add_batches, require_model
+from facestore.catalog.contents.image_faces import StoredFace, faces_in, place_faces, place_of
+from facestore.catalog.contents.images import follow_moves, images_by_path, path_of, record_images
+from facestore.catalog.contents.markers import forgotten_boxes, move_forgotten_boxes
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import whole_number
 from facestore.catalog.rows import Row
 from facestore.common.boxes import Box, best_pairs
 from facestore.errors import InputError, NotFoundError
 from facestore.formats.xmp.boxes import pair_up
-from facestore.jobs.regroup import Regrouping, RegroupReport
-from facestore.jobs.xmp import BATCH, Named, NamesReport, XmpNames, explained, new_sidecars, read_named
+from facestore.jobs.regroup import RegroupReport, regroup
+from facestore.jobs.xmp import (
+    BATCH,
+    Named,
+    NamesReport,
+    explained,
+    new_sidecars,
+    read_named,
+    read_names,
+    take_names,
+)
 from facestore.records import FaceBatch, Progress, silent
 
 if TYPE_CHECKING:
@@ -59,143 +72,142 @@ class Searched(NamedTuple):
     named: Named
 
 
-class Scanning(XmpNames, Regrouping):
-    def scan(
-        self,
-        folder: str | os.PathLike[str],
-        recogniser: str | os.PathLike[str] | None = None,
-        models: str | os.PathLike[str] | None = None,
-        progress: Progress | None = None,
-        threads: int | None = None,
-    ) -> ScanReport:
-        """Find and embed the faces in a folder's new and changed photographs, take in their XMP names, and regroup.
+def scan(
+    file: Database,
+    folder: str | os.PathLike[str],
+    recogniser: str | os.PathLike[str] | None,
+    models: str | os.PathLike[str] | None,
+    progress: Progress | None,
+    threads: int | None,
+) -> ScanReport:
+    from facestore.engine.workers import Workers
+    from facestore.photos import detection, files
+    from facestore.photos.models import locate
 
-        `recogniser` is an ArcFace-style ONNX file to use in place of SFace. `models` is a folder that holds the
-        default model files, so that nothing is downloaded. A file that is gone is reported, and nothing is deleted.
-        """
-        from facestore.engine.workers import Workers
-        from facestore.photos import detection, files
-        from facestore.photos.models import locate
+    root, progress, sidecars = os.path.abspath(folder), progress or silent, new_sidecars()
+    if not os.path.isdir(root):
+        raise NotFoundError(f"there is no folder {root}")
+    chosen = locate(models, recogniser)
+    require_model(file, chosen.name)
+    report = ScanReport(model=chosen.name)
+    with detection.one_thread_each(), Workers(threads, progress) as workers:
+        finder = detection.FaceFinder(chosen)
+        present = files.survey(root, report.problems, progress)
+        known = _follow_files(file, root, present, report, progress)
+        due = {path: stamp for path, stamp in present.items() if _stamp(known.get(path)) != stamp}
+        searches = workers.stream(
+            "Finding faces", lambda path: _search(path, due[path], known.get(path), finder, sidecars), due
+        )
+        for batch in _batches(searches, report):
+            _take_faces(file, batch, known, report)
+    renamed = [path for path in present if path not in due and known[path].sidecar_stamp != sidecars.stamp(path)]
+    read_names(file, renamed, sidecars, report, progress)
+    report.photographs, report.unchanged = len(present), max(len(present) - len(due) - report.moved, 0)
+    report.regroup = regroup(file, progress=progress, threads=threads)
+    return report
 
-        root, progress, sidecars = os.path.abspath(folder), progress or silent, new_sidecars()
-        if not os.path.isdir(root):
-            raise NotFoundError(f"there is no folder {root}")
-        chosen = locate(models, recogniser)
-        self._require_model(chosen.name)
-        report = ScanReport(model=chosen.name)
-        with detection.one_thread_each(), Workers(threads, progress) as workers:
-            finder = detection.FaceFinder(chosen)
-            present = files.survey(root, report.problems, progress)
-            known = self._follow_files(root, present, report, progress)
-            due = {path: stamp for path, stamp in present.items() if _stamp(known.get(path)) != stamp}
-            searches = workers.stream(
-                "Finding faces", lambda path: _search(path, due[path], known.get(path), finder, sidecars), due
-            )
-            for batch in _batches(searches, report):
-                self._take_faces(batch, known, report)
-        renamed = [path for path in present if path not in due and known[path].sidecar_stamp != sidecars.stamp(path)]
-        self._read_names(renamed, sidecars, report, progress)
-        report.photographs, report.unchanged = len(present), max(len(present) - len(due) - report.moved, 0)
-        report.regroup = self.regroup(progress=progress, threads=threads)
-        return report
 
-    def photograph(self, image_id: int, max_px: int = 1600) -> Image:
-        """An image of the catalog, upright and in RGB, with neither side longer than `max_px`."""
-        from facestore.photos import decoding
+def photograph(file: Database, image_id: int, max_px: int) -> Image:
+    from facestore.photos import decoding
 
-        return decoding.photograph(self._path_of(image_id), _pixels(max_px, "max_px"))
+    return decoding.photograph(path_of(file, image_id), _pixels(max_px, "max_px"))
 
-    def crop(self, face_id: int, size: int = 160) -> Image:
-        """A face with a margin, cut from its photograph as an upright square of `size` pixels."""
-        from facestore.photos import decoding
 
-        return decoding.crop(*self._place_of(face_id), _pixels(size, "size"))
+def crop(file: Database, face_id: int, size: int) -> Image:
+    from facestore.photos import decoding
 
-    def _follow_files(
-        self, root: str, present: dict[str, Stamp], report: ScanReport, progress: Progress
-    ) -> dict[str, Row]:
-        """Follow moved files, note those that were only touched, and give the images as they then stand."""
-        from facestore.photos import files
+    return decoding.crop(*place_of(file, face_id), _pixels(size, "size"))
 
-        images = self._images_by_path()
-        known = {
-            path: files.Known(files.Stamp(image.file_size, image.modified_ns), image.fingerprint)
-            for path, image in images.items()
-            if image.fingerprint and image.file_size is not None
-        }
-        if fingerprints := files.fingerprints_of_lookalikes(present, known, progress):
-            moves = files.find_moves(present, known, fingerprints)
-            with self.transaction():
-                self._follow_moves(moves)
-                images = self._images_by_path()
-                self.record_images(
+
+def _follow_files(
+    file: Database, root: str, present: dict[str, Stamp], report: ScanReport, progress: Progress
+) -> dict[str, Row]:
+    """Follow moved files, note those that were only touched, and give the images as they then stand."""
+    from facestore.photos import files
+
+    images = images_by_path(file)
+    known = {
+        path: files.Known(files.Stamp(image.file_size, image.modified_ns), image.fingerprint)
+        for path, image in images.items()
+        if image.fingerprint and image.file_size is not None
+    }
+    if fingerprints := files.fingerprints_of_lookalikes(present, known, progress):
+        moves = files.find_moves(present, known, fingerprints)
+        with file.writing():
+            follow_moves(file, moves)
+            images = images_by_path(file)
+            record_images(
+                file,
+                [
                     {"path": path, "modified_ns": present[path].modified}
                     for path, digest in fingerprints.items()
                     if path in images and images[path].fingerprint == digest and images[path].modified_ns is not None
-                )
-                images = self._images_by_path()
-            report.moved = len(moves)
-        inside = (path for path in images if path.startswith(os.path.join(root, "")) and path not in present)
-        report.missing = [path for path in inside if not os.path.exists(path)]
-        return images
-
-    def _take_faces(self, batch: list[Searched], known: dict[str, Row], report: ScanReport) -> None:
-        import numpy as np
-
-        paths, boxes, sizes, vectors = [], [], [], []
-        with self.transaction():
-            self._require_model(report.model)
-            self.record_images({"path": path, **facts} for path, facts, _, _ in batch)
-            for searched in batch:
-                found = searched.found
-                for row in self._reconcile(searched, known.get(searched.path), report):
-                    paths.append(searched.path)
-                    boxes.append(found.boxes[row])
-                    sizes.append(found.crop_px[row])
-                    vectors.append(found.vectors[row])
-            if paths:
-                faces = FaceBatch(paths, np.array(vectors), boxes=np.array(boxes), crop_px=np.array(sizes))
-                faces.model = report.model
-                report.faces_added += self.add_batches([faces]).added
-            self._take_names({searched.path: searched.named for searched in batch}, report)
-        report.scanned += len(batch)
-
-    def _reconcile(self, searched: Searched, before: Row | None, report: ScanReport) -> list[int]:
-        """Move the photograph's stored faces onto the found ones, where an import meets them. Gives the rows to import.
-
-        In an edited photograph a face that is not found again goes, or if a decision hangs on it, loses only its box.
-        """
-        path, facts, found, _ = searched
-        edited = reframed = False
-        if before and before.fingerprint not in (None, facts["fingerprint"]):
-            edited, reframed = True, not _same_shape((before.width, before.height), found.header.size)
-        boxes: list[Box] = [tuple(box) for box in found.boxes.tolist()]
-        stored = self._faces_in(path)
-        placed = [face for face in stored if face.box and not (edited and (face.vector or reframed))]
-        pairs = _by_vector(stored, found, boxes)
-        pairs |= _by_place([face for face in placed if face.id not in pairs], boxes, set(pairs.values()))
-        lost = [face for face in stored if edited and face.box and face.id not in pairs and face not in placed]
-        removed = [face.id for face in lost if face.disposable]
-        if stored:
-            self._place_faces(
-                {face.id: None for face in lost} | {face: boxes[row] for face, row in pairs.items()}, removed
+                ],
             )
-        report.faces_removed += len(removed)
-        report.problems += [
-            f"{path}: face {face.id} is no longer in the picture; it keeps its decisions and loses its box"
-            for face in lost
-            if not face.disposable
-        ]
-        new = [row for row in range(len(boxes)) if row not in pairs.values()]
-        return sorted([*pairs.values(), *self._not_forgotten(path, new, boxes, edited)])
+            images = images_by_path(file)
+        report.moved = len(moves)
+    inside = (path for path in images if path.startswith(os.path.join(root, "")) and path not in present)
+    report.missing = [path for path in inside if not os.path.exists(path)]
+    return images
 
-    def _not_forgotten(self, path: str, rows: list[int], boxes: list[Box], edited: bool) -> list[int]:
-        markers = self._forgotten_boxes(path) if rows else []
-        forgotten = pair_up([boxes[row] for row in rows], markers)
-        if edited and len(forgotten) < len(markers):  # an edit moved a forgotten face, and any new one may be it
-            self._move_forgotten_boxes(path, [boxes[row] for row in rows])
-            return []
-        return [row for at, row in enumerate(rows) if at not in forgotten]
+
+def _take_faces(file: Database, batch: list[Searched], known: dict[str, Row], report: ScanReport) -> None:
+    import numpy as np
+
+    paths, boxes, sizes, vectors = [], [], [], []
+    with file.writing():
+        require_model(file, report.model)
+        record_images(file, [{"path": path, **facts} for path, facts, _, _ in batch])
+        for searched in batch:
+            found = searched.found
+            for row in _reconcile(file, searched, known.get(searched.path), report):
+                paths.append(searched.path)
+                boxes.append(found.boxes[row])
+                sizes.append(found.crop_px[row])
+                vectors.append(found.vectors[row])
+        if paths:
+            faces = FaceBatch(paths, np.array(vectors), boxes=np.array(boxes), crop_px=np.array(sizes))
+            faces.model = report.model
+            report.faces_added += add_batches(file, [faces]).added
+        take_names(file, {searched.path: searched.named for searched in batch}, report)
+    report.scanned += len(batch)
+
+
+def _reconcile(file: Database, searched: Searched, before: Row | None, report: ScanReport) -> list[int]:
+    """Move the photograph's stored faces onto the found ones, where an import meets them. Gives the rows to import.
+
+    In an edited photograph a face that is not found again goes, or if a decision hangs on it, loses only its box.
+    """
+    path, facts, found, _ = searched
+    edited = reframed = False
+    if before and before.fingerprint not in (None, facts["fingerprint"]):
+        edited, reframed = True, not _same_shape((before.width, before.height), found.header.size)
+    boxes: list[Box] = [tuple(box) for box in found.boxes.tolist()]
+    stored = faces_in(file, path)
+    placed = [face for face in stored if face.box and not (edited and (face.vector or reframed))]
+    pairs = _by_vector(stored, found, boxes)
+    pairs |= _by_place([face for face in placed if face.id not in pairs], boxes, set(pairs.values()))
+    lost = [face for face in stored if edited and face.box and face.id not in pairs and face not in placed]
+    removed = [face.id for face in lost if face.disposable]
+    if stored:
+        place_faces(file, {face.id: None for face in lost} | {face: boxes[row] for face, row in pairs.items()}, removed)
+    report.faces_removed += len(removed)
+    report.problems += [
+        f"{path}: face {face.id} is no longer in the picture; it keeps its decisions and loses its box"
+        for face in lost
+        if not face.disposable
+    ]
+    new = [row for row in range(len(boxes)) if row not in pairs.values()]
+    return sorted([*pairs.values(), *_not_forgotten(file, path, new, boxes, edited)])
+
+
+def _not_forgotten(file: Database, path: str, rows: list[int], boxes: list[Box], edited: bool) -> list[int]:
+    markers = forgotten_boxes(file, path) if rows else []
+    forgotten = pair_up([boxes[row] for row in rows], markers)
+    if edited and len(forgotten) < len(markers):  # an edit moved a forgotten face, and any new one may be it
+        move_forgotten_boxes(file, path, [boxes[row] for row in rows])
+        return []
+    return [row for at, row in enumerate(rows) if at not in forgotten]
 
 
 def _by_vector(stored: list[StoredFace], found: Found, boxes: list[Box]) -> dict[int, int]:

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from facestore.catalog import Store
-from facestore.catalog.contents.scans import Scans
+from facestore.catalog.contents.faces import add_batches
+from facestore.catalog.contents.image_faces import denies, faces_in
+from facestore.catalog.contents.images import images_by_path, paths_under, record_images
+from facestore.catalog.contents.markers import forgotten_boxes
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import clean_name
 from facestore.catalog.results import Conflict
-from facestore.catalog.rows import Row
 from facestore.common.words import counted
 from facestore.errors import InputError, NotFoundError
 from facestore.formats.xmp.boxes import pair_up
@@ -81,83 +83,78 @@ class Named(NamedTuple):
     problems: list[str]
 
 
-class XmpNames(Scans, Store):
-    def read_xmp(self, folder: str | os.PathLike[str] | None = None, progress: Progress | None = None) -> NamesReport:
-        """Confirm the names in the XMP of the catalog's photographs: all of them, or those under `folder`.
+def read_xmp(file: Database, folder: str | os.PathLike[str] | None, progress: Progress | None) -> NamesReport:
+    report = NamesReport()
+    paths = paths_under(file, _absolute(folder))
+    report.photographs = len(paths)
+    read_names(file, paths, new_sidecars(), report, progress or silent)
+    return report
 
-        A name never overrides a decision made in the catalog.
-        """
-        report = NamesReport()
-        paths = self._paths_under(_absolute(folder))
-        report.photographs = len(paths)
-        self._read_names(paths, new_sidecars(), report, progress or silent)
-        return report
 
-    def write_xmp(
-        self, folder: str | os.PathLike[str] | None = None, dry_run: bool = False, progress: Progress | None = None
-    ) -> SidecarReport:
-        """Write confirmed names, never suggestions, to sidecars. No photograph is changed."""
-        from facestore.formats.xmp.regions import Verdict
+def write_xmp(
+    file: Database, folder: str | os.PathLike[str] | None, dry_run: bool, progress: Progress | None
+) -> SidecarReport:
+    from facestore.formats.xmp.regions import Verdict
 
-        paths = self._paths_under(_absolute(folder), decided_only=True)
-        images = self._images_by_path()
-        report, sidecars, in_step = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), {}
-        for path, header in _headers(paths, report, partial(progress or silent, "Writing sidecars")):
-            faces = self._faces_in(path)
-            unplaced = [face for face in faces if face.name and not face.box]
-            report.problems += [f"{path}: face {face.id} ({face.name}) has no box" for face in unplaced]
-            verdicts = [Verdict(face.box, face.name, partial(self._denies, face)) for face in faces if face.box]
-            was_read = path in images and images[path].sidecar_stamp == sidecars.stamp(path)
-            try:
-                changed = sidecars.write(path, verdicts, header.orientation, header.size, dry_run)
-            except (InputError, OSError) as error:
-                report.problems.append(explained(error, f"the sidecar of {path}"))
-                continue
-            _note_changes(changed, report)
-            if changed and not dry_run:
-                in_step[path] = was_read
-        if in_step:  # the next scan has no need to read back what the catalog itself said
-            sidecars = new_sidecars()
-            stamps = {path: sidecars.stamp(path) if was_read else READ_AGAIN for path, was_read in in_step.items()}
-            self.record_images({"path": path, "sidecar_stamp": stamp} for path, stamp in stamps.items())
-        return report
+    paths = paths_under(file, _absolute(folder), decided_only=True)
+    images = images_by_path(file)
+    report, sidecars, in_step = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), {}
+    for path, header in _headers(paths, report, partial(progress or silent, "Writing sidecars")):
+        faces = faces_in(file, path)
+        unplaced = [face for face in faces if face.name and not face.box]
+        report.problems += [f"{path}: face {face.id} ({face.name}) has no box" for face in unplaced]
+        verdicts = [Verdict(face.box, face.name, partial(denies, file, face)) for face in faces if face.box]
+        was_read = path in images and images[path].sidecar_stamp == sidecars.stamp(path)
+        try:
+            changed = sidecars.write(path, verdicts, header.orientation, header.size, dry_run)
+        except (InputError, OSError) as error:
+            report.problems.append(explained(error, f"the sidecar of {path}"))
+            continue
+        _note_changes(changed, report)
+        if changed and not dry_run:
+            in_step[path] = was_read
+    if in_step:  # the next scan has no need to read back what the catalog itself said
+        sidecars = new_sidecars()
+        stamps = {path: sidecars.stamp(path) if was_read else READ_AGAIN for path, was_read in in_step.items()}
+        record_images(file, [{"path": path, "sidecar_stamp": stamp} for path, stamp in stamps.items()])
+    return report
 
-    def _images_by_path(self) -> dict[str, Row]:
-        return {image.path: image for image in self.image_files()}
 
-    def _read_names(self, paths: list[str], sidecars: Sidecars, report: NamesReport, progress: Progress) -> None:
-        waiting: dict[str, Named] = {}
-        for path, header in _headers(paths, report, partial(progress, "Reading XMP")):
-            waiting[path] = read_named(path, header, sidecars)
-            if len(waiting) == BATCH:
-                self._take_names(waiting, report)
-                waiting = {}
-        self._take_names(waiting, report)
+def read_names(file: Database, paths: list[str], sidecars: Sidecars, report: NamesReport, progress: Progress) -> None:
+    waiting: dict[str, Named] = {}
+    for path, header in _headers(paths, report, partial(progress, "Reading XMP")):
+        waiting[path] = read_named(path, header, sidecars)
+        if len(waiting) == BATCH:
+            take_names(file, waiting, report)
+            waiting = {}
+    take_names(file, waiting, report)
 
-    def _take_names(self, photographs: Mapping[str, Named], report: NamesReport) -> None:
-        """Put each name on the face under its region. A region on no face becomes one, with no vector."""
-        import numpy as np
 
-        if not photographs:
-            return
-        with self.transaction():
-            rows = [(path, *row) for path, named in photographs.items() for row in self._on_faces(path, named.regions)]
-            if rows:
-                paths, boxes, names = zip(*rows, strict=True)
-                imported = self.add_batches([FaceBatch(paths, boxes=np.array(boxes), names=names)])
-                report.named += imported.named
-                report.without_vector += imported.added
-                report.conflicts += imported.conflicts
-            self.record_images({"path": path, "sidecar_stamp": named.stamp} for path, named in photographs.items())
-        report.problems += [problem for named in photographs.values() for problem in named.problems]
+def take_names(file: Database, photographs: Mapping[str, Named], report: NamesReport) -> None:
+    """Put each name on the face under its region. A region on no face becomes one, with no vector."""
+    import numpy as np
 
-    def _on_faces(self, path: str, regions: list[Region]) -> list[Region]:
-        """The regions with the boxes of the faces that they mean. The import then knows the forgotten ones."""
-        if not regions:
-            return []
-        boxes = [face.box for face in self._faces_in(path) if face.box] + self._forgotten_boxes(path)
-        pairs = pair_up([region.box for region in regions], boxes)
-        return [region._replace(box=boxes[pairs[at]]) if at in pairs else region for at, region in enumerate(regions)]
+    if not photographs:
+        return
+    with file.writing():
+        rows = [(path, *row) for path, named in photographs.items() for row in _on_faces(file, path, named.regions)]
+        if rows:
+            paths, boxes, names = zip(*rows, strict=True)
+            imported = add_batches(file, [FaceBatch(paths, boxes=np.array(boxes), names=names)])
+            report.named += imported.named
+            report.without_vector += imported.added
+            report.conflicts += imported.conflicts
+        record_images(file, [{"path": path, "sidecar_stamp": named.stamp} for path, named in photographs.items()])
+    report.problems += [problem for named in photographs.values() for problem in named.problems]
+
+
+def _on_faces(file: Database, path: str, regions: list[Region]) -> list[Region]:
+    """The regions with the boxes of the faces that they mean. The import then knows the forgotten ones."""
+    if not regions:
+        return []
+    boxes = [face.box for face in faces_in(file, path) if face.box] + forgotten_boxes(file, path)
+    pairs = pair_up([region.box for region in regions], boxes)
+    return [region._replace(box=boxes[pairs[at]]) if at in pairs else region for at, region in enumerate(regions)]
 
 
 def new_sidecars() -> Sidecars:

@@ -97,14 +97,14 @@ def _engine_routes(catalog: Catalog, background: Background) -> Blueprint:
 
     @routes.get("/tune")
     def tune() -> views.Json:
-        done, rows = background.tuner.ask(views.version(catalog))
+        done, rows = background.tuner.ask(catalog.review.version())
         return {"rows": rows} if done else {"waiting": background.tuner.phase}
 
     @routes.get("/split")
     def split() -> views.Json:
         whose = {"person": _given("person", int), "cluster": _given("cluster", int)}
         probability = _given("probability", float)
-        done, proposal = background.splitter.ask(views.version(catalog), **whose, min_probability=probability)
+        done, proposal = background.splitter.ask(catalog.review.version(), **whose, min_probability=probability)
         return views.split(catalog, proposal) if done else {"waiting": background.splitter.phase}
 
     return routes

@@ -6,18 +6,13 @@ from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
-from facestore import Catalog, NotFoundError
+from facestore import Catalog
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 CROP_PX = 240
 KEPT_CROPS = 4000  # in memory, at about 10 kB each
-
-_PLACE = """
-    SELECT image_id, box_left, box_top, box_width, box_height, path, modified_ns,
-           (SELECT count(*) FROM faces AS mate WHERE mate.image_id = face.image_id) AS faces
-    FROM faces AS face JOIN images ON images.id = image_id WHERE face.id = ?"""
 
 
 class Pictures:
@@ -30,9 +25,7 @@ class Pictures:
 
     def crop(self, face_id: int) -> bytes:
         """The catalog is asked each time, so a face that has moved or been forgotten is never served from memory."""
-        for place in self._catalog.sql(_PLACE, [face_id]):
-            return self._kept(face_id, place)
-        raise NotFoundError(f"no face has the id {face_id}")
+        return self._kept(face_id, self._catalog.review.place(face_id))
 
     def _cut(self, face_id: int, place: Any) -> bytes:
         if place.box_left is None and place.faces == 1:  # the photograph can stand for its only face

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -17,29 +16,9 @@ SAMPLE = 8  # the surest faces, which stand for a person or a cluster
 PLAUSIBLE = 0.1  # a match that is less likely is not worth the user's time
 MOST_PARTS = 30  # of a split that are shown
 
-_CLUSTER = """
-    SELECT cluster.person_id, person.name, (
-        SELECT json_group_array(face_id) FROM (
-            SELECT face_id FROM suggestions WHERE cluster_id = cluster.id AND status <> 'withheld'
-            ORDER BY status <> 'confirmed', confidence DESC, face_id)) AS members
-    FROM clusters AS cluster LEFT JOIN people AS person ON person.id = cluster.person_id WHERE cluster.id = ?"""
-_CONFIRMED = """
-    SELECT face_id FROM confirmations LEFT JOIN suggestions USING (face_id)
-    WHERE confirmations.person_id = ? ORDER BY confidence DESC, face_id LIMIT ?"""
-_POSSIBLE = f"face_runners_up WHERE person_id = ? AND probability >= {PLAUSIBLE}"
-_IN_PHOTOGRAPH = """
-    SELECT face_id, cluster_id, person_id, name, status, confidence, box_left, box_top, box_width, box_height
-    FROM face_identities JOIN faces ON faces.id = face_id WHERE face_identities.image_id = ? ORDER BY box_left"""
-_MEDIAN_CROP_PX = """
-    SELECT coalesce((SELECT crop_px FROM faces WHERE crop_px IS NOT NULL ORDER BY crop_px
-                     LIMIT 1 OFFSET (SELECT count(crop_px) / 2 FROM faces)), 128)"""
-_SUREST_FIRST = """
-    SELECT value AS face_id FROM json_each(?) LEFT JOIN suggestions ON face_id = value
-    ORDER BY confidence DESC, value"""
-
 
 def overview(catalog: Catalog) -> Json:
-    hidden = catalog.sql("SELECT count(*) FROM people WHERE hidden")[0][0]
+    hidden = catalog.review.count_hidden()
     return {**dict(catalog.info()), "hidden": hidden, "file": catalog.path.name}
 
 
@@ -52,21 +31,19 @@ def unnamed_clusters(catalog: Catalog, offset: int) -> Json:
 
 
 def person(catalog: Catalog, person_id: int) -> Json:
-    possible = catalog.sql(f"SELECT count(*) FROM {_POSSIBLE}", [person_id])[0][0]
+    possible = catalog.review.count_possible(person_id, PLAUSIBLE)
     return {**dict(catalog.person(person_id)), "possible": possible, "sample": confirmed_sample(catalog, person_id)}
 
 
 def confirmed_sample(catalog: Catalog, person_id: int) -> list[int]:
-    return [row.face_id for row in catalog.sql(_CONFIRMED, [person_id, SAMPLE])]
+    return catalog.review.confirmed_faces(person_id, SAMPLE)
 
 
 def cluster(catalog: Catalog, cluster_id: int) -> Json:
     """A cluster as one statement saw it. Its `stamp` changes with its person or, while unnamed, with its faces."""
-    found = catalog.sql(_CLUSTER, [cluster_id])
-    members = json.loads(found[0].members) if found else []
+    person_id, name, members = catalog.review.cluster(cluster_id)
     if not members:
         raise NotFoundError(f"cluster {cluster_id} is gone: a decision or a regroup has moved its faces")
-    person_id, name, _ = found[0]
     return {
         "id": cluster_id,
         "person_id": person_id,
@@ -83,20 +60,18 @@ def faces(
     """The status "possible" lists the faces for which the person is a runner-up."""
     if status != "possible":
         return _page(catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset))
-    query = f"SELECT face_id, probability FROM {_POSSIBLE} ORDER BY probability DESC, face_id LIMIT ? OFFSET ?"
-    rows = catalog.sql(query, [person_id, PAGE + 1, offset])
-    return _page({**_identity(catalog, row.face_id), "probability": row.probability} for row in rows)
+    rows = catalog.review.possible_faces(person_id, PLAUSIBLE, PAGE + 1, offset)
+    return _page({**dict(catalog.review.identity(row.face_id)), "probability": row.probability} for row in rows)
 
 
 def face(catalog: Catalog, face_id: int) -> Json:
     """A face with its photograph, everyone in that, and whom else it may be."""
-    identity = _identity(catalog, face_id)
-    query = "SELECT person_id, name, probability FROM face_runners_up WHERE face_id = ? ORDER BY probability DESC"
+    identity = catalog.review.identity(face_id)
     return {
-        **identity,
-        "taken": catalog.sql("SELECT max(taken) FROM images WHERE id = ?", [identity["image_id"]])[0][0],
-        "in_photograph": list(map(dict, catalog.sql(_IN_PHOTOGRAPH, [identity["image_id"]]))),
-        "runners_up": list(map(dict, catalog.sql(query, [face_id]))),
+        **dict(identity),
+        "taken": catalog.review.taken(identity.image_id),
+        "in_photograph": list(map(dict, catalog.review.in_photograph(identity.image_id))),
+        "runners_up": list(map(dict, catalog.review.runners_up(face_id))),
     }
 
 
@@ -112,42 +87,29 @@ def similar(catalog: Catalog, face_id: int) -> Json:
 def split(catalog: Catalog, proposal: Split | None) -> Json:
     """The largest parts, each with its surest faces first: those are the ones that applying it confirms."""
     groups = proposal.groups if proposal else []
-    parts = [[row[0] for row in catalog.sql(_SUREST_FIRST, [json.dumps(ids)])] for ids in groups[:MOST_PARTS]]
+    parts = [catalog.review.surest_first(ids) for ids in groups[:MOST_PARTS]]
     return {"parts": parts, "others": len(groups) - len(parts)}
 
 
 def settings(catalog: Catalog) -> Json:
     """The calibration is the stored one: learning it is the regroup's job."""
-    last = catalog.sql("SELECT finished, options FROM regroups ORDER BY id DESC LIMIT 1")
+    finished, options = catalog.review.last_regroup()
     return {
-        "calibration": _calibration(catalog) if catalog.sql("SELECT 1 FROM calibration") else None,
-        "min_probability": json.loads(last[0].options).get("min_probability") if last else None,
-        "last_regroup": last[0].finished if last else None,
+        "calibration": _calibration(catalog) if catalog.review.is_calibrated() else None,
+        "min_probability": options.get("min_probability"),
+        "last_regroup": finished,
         "history": list(map(dict, catalog.history(limit=10))),
     }
-
-
-def version(catalog: Catalog) -> tuple[Any, ...]:
-    """Changes whenever the engine might answer differently."""
-    query = """SELECT revision, (SELECT max(id) FROM regroups), slope, intercept, size_weight
-               FROM catalog_revision LEFT JOIN calibration"""
-    return tuple(catalog.sql(query)[0])
 
 
 def _calibration(catalog: Catalog) -> Json:
     """With the cosine at which two faces of the median size reach each of a few probabilities."""
     fit = catalog.calibrate()
     slope, intercept, size_weight = fit.calibration
-    at_zero = intercept + size_weight * math.log2(catalog.sql(_MEDIAN_CROP_PX)[0][0])
+    at_zero = intercept + size_weight * math.log2(catalog.review.median_crop_px())
     cosines = {str(chance): (math.log(chance / (1 - chance)) - at_zero) / slope for chance in (0.5, 0.8, 0.99)}
     basis = {"note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned}
     return {"cosines": cosines, "size_weight": size_weight, **basis}
-
-
-def _identity(catalog: Catalog, face_id: int) -> Json:
-    for row in catalog.sql("SELECT * FROM face_identities WHERE face_id = ?", [face_id]):
-        return dict(row)
-    raise NotFoundError(f"no face has the id {face_id}")
 
 
 def _page(rows: Iterable[Any]) -> Json:

@@ -16,12 +16,9 @@ from facestore.catalog.decisions.pairs import add_to_history, hand_on_pairs
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several
 from facestore.catalog.results import ImportReport, Removal
-from facestore.errors import InputError
+from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch, Progress, silent
 
-BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
-BOX = ", ".join(BOX_COLUMNS)
-NO_BOX = (None,) * 4
 _INTEGER_KEY = re.compile("0|-?[1-9][0-9]{0,17}")
 _EXPORTED = """
     SELECT face.id, image.path, face.key, person.name, person.id, image.taken, vector.embedding,
@@ -34,94 +31,91 @@ _EXPORTED = """
     WHERE face.id > ? ORDER BY face.id LIMIT ?"""
 
 
-class Faces(Database):
-    def add_faces(
-        self,
-        embeddings: Any,
-        images: Any,
-        keys: Any = None,
-        boxes: Any = None,
-        crop_px: Any = None,
-        model: str | None = None,
-        names: Any = None,
-        taken: Any = None,
-        image_sizes: Any = None,
-        append: bool = False,
-    ) -> list[int | None]:
-        """Add faces, or update those that the catalog has. Gives their ids in row order, None for a forgotten face.
+def add_faces(
+    file: Database,
+    embeddings: Any,
+    images: Any,
+    keys: Any,
+    boxes: Any,
+    crop_px: Any,
+    model: str | None,
+    names: Any,
+    taken: Any,
+    image_sizes: Any,
+    append: bool,
+) -> list[int | None]:
+    batch = FaceBatch(images, embeddings, keys=keys, boxes=boxes, crop_px=crop_px, model=model)
+    batch.names, batch.taken, batch.image_sizes = names, taken, image_sizes
+    report = add_batches(file, [batch], append)
+    if report.conflicts:
+        import warnings
 
-        `embeddings` is (n, d), or None for faces with no vector yet. The rest have one entry per face, as in a
-        `FaceBatch`. A name that conflicts with a decision is left out with a warning; `add_batches` reports it.
-        """
-        batch = FaceBatch(images, embeddings, keys=keys, boxes=boxes, crop_px=crop_px, model=model)
-        batch.names, batch.taken, batch.image_sizes = names, taken, image_sizes
-        report = self.add_batches([batch], append)
-        if report.conflicts:
-            import warnings
+        warnings.warn(f"{report} For one, {report.conflicts[0]}.", stacklevel=3)
+    return report.ids
 
-            warnings.warn(f"{report} For one, {report.conflicts[0]}.", stacklevel=2)
-        return report.ids
 
-    def add_batches(
-        self, batches: Iterable[FaceBatch], append: bool = False, progress: Progress | None = None
-    ) -> ImportReport:
-        """Take in batches as one import: all of them, or on any error none.
+def add_batches(
+    file: Database, batches: Iterable[FaceBatch], append: bool = False, progress: Progress | None = None
+) -> ImportReport:
+    from facestore.catalog.contents.importing import Import
 
-        A face is one that an earlier import left if it has the same key; failing that, an overlapping box in the same
-        image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
-        """
-        from facestore.catalog.contents.importing import Import
+    with file.writing() as db:
+        job = Import(db, append)
+        for batch in batches:
+            job.add(batch)
+            (progress or silent)("Importing faces", len(job.ids), 0)
+        return job.finish()
 
-        with self._writing() as db:
-            job = Import(db, append)
-            for batch in batches:
-                job.add(batch)
-                (progress or silent)("Importing faces", len(job.ids), 0)
-            return job.finish()
 
-    def face_batches(self, size: int = 4096) -> Iterator[FaceBatch]:
-        """Every face by rising id, with its confirmed name. Writers wait until the last batch has been taken."""
-        with self._reading() as db:
-            model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
-            last: Any = 0
-            while rows := db.execute(_EXPORTED, [last, max(size, 1)]).fetchall():
-                last = rows[-1][0]
-                yield _as_batch(rows, model, dimension)
+def face_batches(file: Database, size: int = 4096) -> Iterator[FaceBatch]:
+    with file.reading() as db:
+        model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
+        last: Any = 0
+        while rows := db.execute(_EXPORTED, [last, max(size, 1)]).fetchall():
+            last = rows[-1][0]
+            yield _as_batch(rows, model, dimension)
 
-    def remove_faces(self, face_ids: Ids) -> Removal:
-        """Delete faces with their vectors and decisions. It cannot be undone, and an import may bring them back."""
-        with self._writing() as db:
-            ids = find_faces(db, face_ids)
-            return Removal(0, len(ids), delete_faces(db, ids))
 
-    def change_model(self, model: str | None) -> int:
-        """Move to another embedding model, of any dimension. Gives the number of vectors dropped.
+def remove_faces(file: Database, face_ids: Ids) -> Removal:
+    with file.writing() as db:
+        ids = find_faces(db, face_ids)
+        return Removal(0, len(ids), delete_faces(db, ids))
 
-        Faces, people and decisions stay; vectors, suggestions and the calibration go. The next import or scan gives
-        faces their new vectors by key or box, and `set_embeddings` does so by id.
-        """
-        name = None if model is None else clean_name(model)
-        with self._writing() as db:
-            current, vectors = db.execute("SELECT name, (SELECT count(*) FROM vectors) FROM embedding_model").get
-            if name and current and name.casefold() == current.casefold():
-                return 0
-            db.execute("DELETE FROM runners_up; DELETE FROM lookalikes; DELETE FROM clusters; DELETE FROM vectors")
-            db.execute("UPDATE embedding_model SET name = ?, dimension = NULL", [name])
-            return int(vectors)
 
-    def set_embeddings(self, face_ids: Ids, embeddings: Any, model: str | None = None) -> None:
-        """Give faces their vectors, one row of (n, d) `embeddings` each, in place of any that they have."""
-        from facestore.catalog.contents.importing import check_model, store_vectors
-        from facestore.catalog.contents.incoming import checked_vectors
+def change_model(file: Database, model: str | None) -> int:
+    name = None if model is None else clean_name(model)
+    with file.writing() as db:
+        current, vectors = db.execute("SELECT name, (SELECT count(*) FROM vectors) FROM embedding_model").get
+        if name and current and name.casefold() == current.casefold():
+            return 0
+        db.execute("DELETE FROM runners_up; DELETE FROM lookalikes; DELETE FROM clusters; DELETE FROM vectors")
+        db.execute("UPDATE embedding_model SET name = ?, dimension = NULL", [name])
+        return int(vectors)
 
-        batch = FaceBatch(several(face_ids), embeddings)
-        vectors = checked_vectors(batch)
-        with self._writing() as db:
-            ids = find_faces(db, batch.images)
-            if len(ids) != len(batch.images) or not vectors.present.all():
-                raise InputError("give each face id once, with one vector for each")
-            check_model(db, model, vectors, batch.place)
-            store_vectors(db, ((face_id, vectors.blob(row)) for row, face_id in enumerate(ids)))
+
+def set_embeddings(file: Database, face_ids: Ids, embeddings: Any, model: str | None) -> None:
+    from facestore.catalog.contents.importing import check_model, store_vectors
+    from facestore.catalog.contents.validation import checked_vectors
+
+    batch = FaceBatch(several(face_ids), embeddings)
+    vectors = checked_vectors(batch)
+    with file.writing() as db:
+        ids = find_faces(db, batch.images)
+        if len(ids) != len(batch.images) or not vectors.present.all():
+            raise InputError("give each face id once, with one vector for each")
+        check_model(db, model, vectors, batch.place)
+        store_vectors(db, ((face_id, vectors.blob(row)) for row, face_id in enumerate(ids)))
+
+
+def require_model(file: Database, model: str) -> None:
+    """Vectors that nobody gave a model's name are from another model too."""
+    with file.reading() as db:
+        name, has_vectors = db.execute("SELECT name, EXISTS (SELECT 1 FROM vectors) FROM embedding_model").get
+    if (name or has_vectors) and (name or "").casefold() != model:
+        raise ConflictError(
+            f"the catalog's model is {name or 'undeclared'}, and this scan's is {model}. Scan with the same"
+            f" --recogniser as before, or move the catalog over, keeping every decision, with change-model {model}"
+        )
 
 
 def delete_faces(db: apsw.Connection, ids: list[int]) -> tuple[str, ...]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog.contents.faces import BOX, BOX_COLUMNS, NO_BOX
 from facestore.catalog.contents.imported_names import Names, apply_names
-from facestore.catalog.contents.incoming import Incoming, Vectors, checked
-from facestore.catalog.contents.matching import SAME_BOX, Sighting, digest, pair_off
+from facestore.catalog.contents.markers import Markers, digest
+from facestore.catalog.contents.matching import SAME_BOX, Sighting, pair_off
+from facestore.catalog.contents.validation import Incoming, Vectors, checked
 from facestore.catalog.lookup import GIVEN, clean_name, given
 from facestore.catalog.results import ImportReport
-from facestore.catalog.rows import insert_rows
+from facestore.catalog.rows import BOX, BOX_COLUMNS, NO_BOX, insert_rows
 from facestore.common.boxes import Box, overlap
 from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch
@@ -30,39 +30,6 @@ class Face(NamedTuple):
     crop_px: float | None
     box: Box | None
     vector: bytes | None
-
-
-class Markers:
-    """What `forget` left to know its faces by."""
-
-    def __init__(self, db: apsw.Connection) -> None:
-        self.keys: set[bytes] = set()
-        self.vectors: set[bytes] = set()
-        self.images: set[int] = set()
-        self._boxes: dict[int | bytes, list[Box]] = defaultdict(list)
-        rows = db.execute(f"SELECT image_id, path_digest, key_digest, vector_digest, {BOX} FROM forgotten_faces")
-        for image_id, path, key, vector, *box in rows:
-            self.images |= {image_id} - {None}
-            self.keys |= {key} - {None}
-            self.vectors |= {vector} - {None}
-            if box[0] is not None:
-                self._boxes[image_id or path].append(tuple(box))
-
-    def extend(self, db: apsw.Connection, image_id: int, path: str, box: Box | None) -> None:
-        """Mark the place of a face that was known by its key or vector alone, as in a copy of its photograph."""
-        if box and not any(overlap(box, marker) >= SAME_BOX for marker in self.boxes(image_id, path)):
-            self._boxes[image_id].append(box)
-            insert_rows(
-                db, "forgotten_faces", ["image_id", "path_digest", *BOX_COLUMNS], [(image_id, digest(path), *box)]
-            )
-
-    def any_box(self) -> bool:
-        return bool(self._boxes)
-
-    def boxes(self, image_id: int, path: str) -> list[Box]:
-        if not self._boxes:
-            return []
-        return self._boxes.get(image_id, []) + self._boxes.get(digest(path) or b"", [])
 
 
 class Import:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,10 +16,6 @@ SAME_VECTOR = 1 - 1e-6
 class Sighting(NamedTuple):
     box: Sequence[float] | None
     vector: bytes | None
-
-
-def digest(value: str | bytes | None) -> bytes | None:
-    return None if value is None else hashlib.sha256(value.encode() if isinstance(value, str) else value).digest()
 
 
 def pair_off(incoming: dict[int, Sighting], known: dict[int, Sighting]) -> dict[int, int]:

@@ -7,9 +7,10 @@ from itertools import cycle, islice
 
 import apsw
 
-from facestore.catalog.decisions.faces import FaceDecisions, confirm_faces, ignore_faces, reject_faces, withdraw_splits
-from facestore.catalog.decisions.history import Draft, move_faces
+from facestore.catalog.decisions.faces import confirm_faces, ignore_faces, reject_faces, withdraw_splits
+from facestore.catalog.decisions.history import Draft, deciding, move_faces
 from facestore.catalog.decisions.pairs import drop_pairs, insert_pairs, withdraw_differences
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, Person, column, find_cluster, find_faces, find_person, given, name_of
 from facestore.catalog.results import Decision
 from facestore.common.words import counted, sample
@@ -19,91 +20,79 @@ REPRESENTATIVES = 3
 """How many faces stand for a cluster: few enough to check at a glance, and deleting one photograph loses nothing."""
 
 
-class ClusterDecisions(FaceDecisions):
-    def name_cluster(self, cluster_id: int, person: Person, all_faces: bool = False) -> Decision:
-        """Confirm a cluster's surest few faces as this person, so that the rest are suggested; or confirm them all.
+def name_cluster(file: Database, cluster_id: int, person: Person, all_faces: bool) -> Decision:
+    with deciding(file, "name_cluster") as draft:
+        cluster, owner = find_cluster(draft.db, cluster_id)
+        person_id = find_person(draft.db, person, create=True)
+        if owner not in (None, person_id) and not all_faces:
+            raise ConflictError(
+                f"cluster {cluster} holds faces confirmed as {name_of(draft.db, owner)}: rename or merge that"
+                " person, or move every face with all_faces=True (--all-faces)"
+            )
+        _name(draft, cluster, person_id, all_faces)
+    return draft.result
 
-        A face that was rejected as this person stays so.
-        """
-        with self._deciding("name_cluster") as draft:
-            cluster, owner = find_cluster(draft.db, cluster_id)
-            person_id = find_person(draft.db, person, create=True)
-            if owner not in (None, person_id) and not all_faces:
-                raise ConflictError(
-                    f"cluster {cluster} holds faces confirmed as {name_of(draft.db, owner)}: rename or merge that"
-                    " person, or move every face with all_faces=True (--all-faces)"
-                )
-            _name(draft, cluster, person_id, all_faces)
-        return draft.result
 
-    def ignore_cluster(self, cluster_id: int) -> Decision:
-        """Ignore every face of a cluster that is not confirmed."""
-        with self._deciding("ignore_cluster") as draft:
-            cluster, _ = find_cluster(draft.db, cluster_id)
-            query = "SELECT face_id FROM suggestions WHERE cluster_id = ? AND status IN ('grouped', 'suggested')"
-            ids = column(draft.db, query, [cluster])
-            ignore_faces(draft.db, ids)
-            draft.summary = f"Ignored {counted(len(ids), 'face')} of cluster {cluster}."
-        return draft.result
+def ignore_cluster(file: Database, cluster_id: int) -> Decision:
+    with deciding(file, "ignore_cluster") as draft:
+        cluster, _ = find_cluster(draft.db, cluster_id)
+        query = "SELECT face_id FROM suggestions WHERE cluster_id = ? AND status IN ('grouped', 'suggested')"
+        ids = column(draft.db, query, [cluster])
+        ignore_faces(draft.db, ids)
+        draft.summary = f"Ignored {counted(len(ids), 'face')} of cluster {cluster}."
+    return draft.result
 
-    def detach(self, face_ids: Ids, person: Person | None = None) -> Decision:
-        """Take faces out of their unnamed clusters for good. They stay free for any other, or become `person`."""
-        with self._deciding("detach") as draft:
-            ids = find_faces(draft.db, face_ids)
-            clusters = _detach(draft.db, ids)
-            draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(clusters)}"
-            if ids and person is not None:
-                draft.person_id = find_person(draft.db, person, create=True)
-                _reject_rest(draft.db, clusters, draft.person_id)
-                confirm_faces(draft.db, ids, draft.person_id)
-                draft.summary += f", confirmed as {name_of(draft.db, draft.person_id)}"
-            draft.summary += "."
-        return draft.result
 
-    def mark_same(self, cluster_id: int, other_cluster_id: int) -> Decision:
-        """Two clusters are one person. If one of them is named, this names the other."""
-        with self._deciding("mark_same") as draft:
-            db = draft.db
-            (one, person), (other, other_person) = find_cluster(db, cluster_id), find_cluster(db, other_cluster_id)
-            if person and other_person and person != other_person:
-                raise ConflictError(
-                    f"these are {name_of(db, person)} and {name_of(db, other_person)}: merge the people"
-                )
-            if named := person or other_person:
-                _name(draft, other if person else one, named, all_faces=False)
-            elif one != other:
-                members = {cluster: _members(db, cluster) for cluster in (one, other)}
-                small, large = sorted(members, key=lambda cluster: (len(members[cluster]), -cluster))
-                _pair(db, members[small], members[large], "same")
-                move_faces(db, members[small], large)
-                draft.summary = f"Marked clusters {one} and {other} as one person."
-        return draft.result
+def detach(file: Database, face_ids: Ids, person: Person | None) -> Decision:
+    with deciding(file, "detach") as draft:
+        ids = find_faces(draft.db, face_ids)
+        clusters = _detach(draft.db, ids)
+        draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(clusters)}"
+        if ids and person is not None:
+            draft.person_id = find_person(draft.db, person, create=True)
+            _reject_rest(draft.db, clusters, draft.person_id)
+            confirm_faces(draft.db, ids, draft.person_id)
+            draft.summary += f", confirmed as {name_of(draft.db, draft.person_id)}"
+        draft.summary += "."
+    return draft.result
 
-    def mark_different(self, cluster_id: int, other_cluster_id: int) -> Decision:
-        """Two clusters are different people, and no regroup will join them."""
-        with self._deciding("mark_different") as draft:
-            db = draft.db
-            (one, person), (other, other_person) = find_cluster(db, cluster_id), find_cluster(db, other_cluster_id)
-            if one == other:
-                raise InputError(f"cluster {one} cannot differ from itself: split it, or detach faces from it")
-            if person and person == other_person:
-                raise ConflictError(f"both clusters are {name_of(db, person)}: split that person")
-            _pair(db, _members(db, one), _members(db, other), "different")
-            draft.summary = f"Marked clusters {one} and {other} as different people."
-        return draft.result
 
-    def apply_split(self, person: Person | None, face_ids: Ids, name: Person) -> Decision:
-        """Give some of a person's faces, such as a group that `split` proposed, to someone else.
+def mark_same(file: Database, cluster_id: int, other_cluster_id: int) -> Decision:
+    with deciding(file, "mark_same") as draft:
+        db = draft.db
+        (one, person), (other, other_person) = find_cluster(db, cluster_id), find_cluster(db, other_cluster_id)
+        if person and other_person and person != other_person:
+            raise ConflictError(f"these are {name_of(db, person)} and {name_of(db, other_person)}: merge the people")
+        if named := person or other_person:
+            _name(draft, other if person else one, named, all_faces=False)
+        elif one != other:
+            members = {cluster: _members(db, cluster) for cluster in (one, other)}
+            small, large = sorted(members, key=lambda cluster: (len(members[cluster]), -cluster))
+            _pair(db, members[small], members[large], "same")
+            move_faces(db, members[small], large)
+            draft.summary = f"Marked clusters {one} and {other} as one person."
+    return draft.result
 
-        Those that were confirmed stay confirmed, and so are a few on a side with none. The others that move are
-        rejected as the first person, until the two are merged.
-        With None for `person` the faces leave an unnamed cluster, and the rest of it stays unnamed.
-        """
-        with self._deciding("apply_split") as draft:
-            ids = find_faces(draft.db, face_ids)
-            parties = _split_unnamed(draft, ids, name) if person is None else _split_person(draft, person, ids, name)
-            draft.summary = f"Split {counted(len(ids), 'face')} from {parties}."
-        return draft.result
+
+def mark_different(file: Database, cluster_id: int, other_cluster_id: int) -> Decision:
+    with deciding(file, "mark_different") as draft:
+        db = draft.db
+        (one, person), (other, other_person) = find_cluster(db, cluster_id), find_cluster(db, other_cluster_id)
+        if one == other:
+            raise InputError(f"cluster {one} cannot differ from itself: split it, or detach faces from it")
+        if person and person == other_person:
+            raise ConflictError(f"both clusters are {name_of(db, person)}: split that person")
+        _pair(db, _members(db, one), _members(db, other), "different")
+        draft.summary = f"Marked clusters {one} and {other} as different people."
+    return draft.result
+
+
+def apply_split(file: Database, person: Person | None, face_ids: Ids, name: Person) -> Decision:
+    with deciding(file, "apply_split") as draft:
+        ids = find_faces(draft.db, face_ids)
+        parties = _split_unnamed(draft, ids, name) if person is None else _split_person(draft, person, ids, name)
+        draft.summary = f"Split {counted(len(ids), 'face')} from {parties}."
+    return draft.result
 
 
 def _split_person(draft: Draft, person: Person, ids: list[int], name: Person) -> str:

@@ -4,55 +4,54 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.decisions.history import History
+from facestore.catalog.decisions.history import deciding
 from facestore.catalog.decisions.pairs import hand_on_pairs, withdraw_differences
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, Person, find_faces, find_person, given, name_of
 from facestore.catalog.results import Decision
 from facestore.common.words import counted
 
 
-class FaceDecisions(History):
-    def confirm(self, face_ids: Ids, person: Person) -> Decision:
-        """These faces are this person, whatever was decided about them before. A new name creates the person."""
-        with self._deciding("confirm") as draft:
-            if ids := find_faces(draft.db, face_ids):
-                draft.person_id = find_person(draft.db, person, create=True)
-                confirm_faces(draft.db, ids, draft.person_id)
-                draft.summary = f"Confirmed {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
-        return draft.result
+def confirm(file: Database, face_ids: Ids, person: Person) -> Decision:
+    with deciding(file, "confirm") as draft:
+        if ids := find_faces(draft.db, face_ids):
+            draft.person_id = find_person(draft.db, person, create=True)
+            confirm_faces(draft.db, ids, draft.person_id)
+            draft.summary = f"Confirmed {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
+    return draft.result
 
-    def unconfirm(self, face_ids: Ids) -> Decision:
-        """Withdraw confirmations. The faces may be suggested again, but no import will name them."""
-        with self._deciding("unconfirm") as draft:
-            ids = given(find_faces(draft.db, face_ids))
-            draft.db.execute(f"DELETE FROM confirmations WHERE face_id IN {GIVEN}", ids)
-            draft.summary = f"Unconfirmed {counted(draft.db.changes(), 'face')}."
-        return draft.result
 
-    def reject(self, face_ids: Ids, person: Person) -> Decision:
-        """These faces are not this person, even if they were confirmed so. They stay free for anyone else."""
-        with self._deciding("reject") as draft:
-            ids = find_faces(draft.db, face_ids)
-            draft.person_id = find_person(draft.db, person)
-            reject_faces(draft.db, ids, draft.person_id)
-            draft.summary = f"Rejected {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
-        return draft.result
+def unconfirm(file: Database, face_ids: Ids) -> Decision:
+    with deciding(file, "unconfirm") as draft:
+        ids = given(find_faces(draft.db, face_ids))
+        draft.db.execute(f"DELETE FROM confirmations WHERE face_id IN {GIVEN}", ids)
+        draft.summary = f"Unconfirmed {counted(draft.db.changes(), 'face')}."
+    return draft.result
 
-    def ignore(self, face_ids: Ids) -> Decision:
-        """Keep strangers, posters and things that are no face out of every group. A confirmation on one goes."""
-        with self._deciding("ignore") as draft:
-            ids = find_faces(draft.db, face_ids)
-            ignore_faces(draft.db, ids)
-            draft.summary = f"Ignored {counted(len(ids), 'face')}."
-        return draft.result
 
-    def unignore(self, face_ids: Ids) -> Decision:
-        """Let ignored faces be grouped again."""
-        with self._deciding("unignore") as draft:
-            ids = given(find_faces(draft.db, face_ids))
-            draft.db.execute(f"DELETE FROM ignored_faces WHERE face_id IN {GIVEN}", ids)
-            draft.summary = f"Stopped ignoring {counted(draft.db.changes(), 'face')}."
-        return draft.result
+def reject(file: Database, face_ids: Ids, person: Person) -> Decision:
+    with deciding(file, "reject") as draft:
+        ids = find_faces(draft.db, face_ids)
+        draft.person_id = find_person(draft.db, person)
+        reject_faces(draft.db, ids, draft.person_id)
+        draft.summary = f"Rejected {counted(len(ids), 'face')} as {name_of(draft.db, draft.person_id)}."
+    return draft.result
+
+
+def ignore(file: Database, face_ids: Ids) -> Decision:
+    with deciding(file, "ignore") as draft:
+        ids = find_faces(draft.db, face_ids)
+        ignore_faces(draft.db, ids)
+        draft.summary = f"Ignored {counted(len(ids), 'face')}."
+    return draft.result
+
+
+def unignore(file: Database, face_ids: Ids) -> Decision:
+    with deciding(file, "unignore") as draft:
+        ids = given(find_faces(draft.db, face_ids))
+        draft.db.execute(f"DELETE FROM ignored_faces WHERE face_id IN {GIVEN}", ids)
+        draft.summary = f"Stopped ignoring {counted(draft.db.changes(), 'face')}."
+    return draft.result
 
 
 def confirm_faces(db: apsw.Connection, ids: list[int], person_id: int) -> None:

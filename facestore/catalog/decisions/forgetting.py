@@ -8,47 +8,43 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.contents.faces import BOX, BOX_COLUMNS, delete_faces
-from facestore.catalog.contents.matching import digest
+from facestore.catalog.contents.faces import delete_faces
+from facestore.catalog.contents.markers import digest
 from facestore.catalog.decisions.history import Change
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
-from facestore.catalog.maintenance import Maintenance
+from facestore.catalog.maintenance.tasks import compact
 from facestore.catalog.results import Erasure
-from facestore.catalog.rows import insert_rows
+from facestore.catalog.rows import BOX, BOX_COLUMNS, insert_rows
 from facestore.errors import CatalogError, NotFoundError
 
 Recorded = list[tuple[int, int, Change]]  # newest first, each with its rowid and its history entry
 
 
-class Forgetting(Maintenance):
-    def forget(self, person: Person, suggested: bool = False, dry_run: bool = False) -> Erasure:
-        """Erase a person's name, confirmed faces, vectors and history for good; with `suggested`, those faces too.
-
-        `dry_run` only reports what would go. A marker with no name and no vector keeps each face from coming back.
-        """
-        if not dry_run:
-            self._require_no_transaction("forget")
-        with self._reading() if dry_run else self._writing() as db:
-            changes = _recorded_changes(db)
-            person_id, name = _find_living_or_deleted(db, person, changes)
-            theirs = "SELECT face_id FROM face_identities WHERE person_id = ? AND status = ? ORDER BY face_id"
-            confirmed, guessed = (column(db, theirs, [person_id, status]) for status in ("confirmed", "suggested"))
-            confirmed = confirmed or _confirmed_when_deleted(db, person_id, changes)
-            faces = confirmed + guessed if suggested else confirmed
-            misnamed = _once_called(db, person_id, name)
-            entries, rows = _traces(db, _selves(db, person_id, name, changes), misnamed, set(faces), changes)
-            taken = len(faces) - len(confirmed)
-            kept = len(guessed) - taken
-            erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
-            if dry_run:
-                return erasure
-            db.executemany("DELETE FROM former_names WHERE person_id = ? AND name = ?", misnamed)
-            _erase(db, person_id, faces, entries, rows)
-        try:
-            self.compact()
-        except CatalogError as error:
-            raise type(error)(f"the person is deleted, but traces may stay until compact has run: {error}") from error
-        return erasure
+def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Erasure:
+    if not dry_run:
+        file.require_no_transaction("forget")
+    with file.reading() if dry_run else file.writing() as db:
+        changes = _recorded_changes(db)
+        person_id, name = _find_living_or_deleted(db, person, changes)
+        theirs = "SELECT face_id FROM face_identities WHERE person_id = ? AND status = ? ORDER BY face_id"
+        confirmed, guessed = (column(db, theirs, [person_id, status]) for status in ("confirmed", "suggested"))
+        confirmed = confirmed or _confirmed_when_deleted(db, person_id, changes)
+        faces = confirmed + guessed if suggested else confirmed
+        misnamed = _once_called(db, person_id, name)
+        entries, rows = _traces(db, _selves(db, person_id, name, changes), misnamed, set(faces), changes)
+        taken = len(faces) - len(confirmed)
+        kept = len(guessed) - taken
+        erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
+        if dry_run:
+            return erasure
+        db.executemany("DELETE FROM former_names WHERE person_id = ? AND name = ?", misnamed)
+        _erase(db, person_id, faces, entries, rows)
+    try:
+        compact(file)
+    except CatalogError as error:
+        raise type(error)(f"the person is deleted, but traces may stay until compact has run: {error}") from error
+    return erasure
 
 
 def _recorded_changes(db: apsw.Connection) -> Recorded:

@@ -77,49 +77,45 @@ class Draft:
     result: Decision = Decision("")  # noqa: RUF009
 
 
-class History(Database):
-    def history(self, limit: int | None = None) -> Rows:
-        """The decisions that can be undone, newest first: id, made (UTC), action and summary."""
-        with self._reading() as db:
-            count = -1 if limit is None else whole_number(limit, "limit")
-            return fetch(db, "SELECT id, made, action, summary FROM history ORDER BY id DESC LIMIT ?", [count])
+def history(file: Database, limit: int | None) -> Rows:
+    with file.reading() as db:
+        count = -1 if limit is None else whole_number(limit, "limit")
+        return fetch(db, "SELECT id, made, action, summary FROM history ORDER BY id DESC LIMIT ?", [count])
 
-    def undo(self, discard: bool = False) -> Decision:
-        """Take back the latest decision. If another program has changed its rows since, refuse and change nothing.
 
-        `discard` drops it from the history and leaves it standing, so that the ones before it can be reached.
-        """
-        with self._writing() as db:
-            latest = db.execute("SELECT id, summary, person_id FROM history ORDER BY id DESC LIMIT 1").get
-            if latest is None:
-                raise NotFoundError("there is nothing to undo")
-            entry, summary, person_id = latest
-            rows = db.execute("SELECT table_name, old_row, new_row FROM history_rows WHERE history_id = ?", [entry])
-            changes = [Change.stored(*row) for row in rows]
-            notices = () if discard else _take_back(db, _of_surviving_faces(db, changes), summary)
-            db.execute("DELETE FROM history WHERE id = ?", [entry])
-            verb = "Left standing, and dropped from the history" if discard else "Undone"
-            return Decision(f"{verb}: {summary}", entry, person_id, notices)
+def undo(file: Database, discard: bool) -> Decision:
+    with file.writing() as db:
+        latest = db.execute("SELECT id, summary, person_id FROM history ORDER BY id DESC LIMIT 1").get
+        if latest is None:
+            raise NotFoundError("there is nothing to undo")
+        entry, summary, person_id = latest
+        rows = db.execute("SELECT table_name, old_row, new_row FROM history_rows WHERE history_id = ?", [entry])
+        changes = [Change.stored(*row) for row in rows]
+        notices = () if discard else _take_back(db, _of_surviving_faces(db, changes), summary)
+        db.execute("DELETE FROM history WHERE id = ?", [entry])
+        verb = "Left standing, and dropped from the history" if discard else "Undone"
+        return Decision(f"{verb}: {summary}", entry, person_id, notices)
 
-    @contextmanager
-    def _deciding(self, action: str) -> Iterator[Draft]:
-        """One transaction, which enters the history if it changes any of the user's rows."""
-        with self._writing() as db:
-            draft = Draft(db)
-            with _recording(db) as changes:
-                yield draft
-            if not any(change.table in _DECIDED for change in changes):
-                draft.result = Decision("Nothing changed.", None, draft.person_id)
-                return
-            db.execute(
-                "INSERT INTO history (action, summary, person_id, from_person_id) VALUES (?, ?, ?, ?)",
-                [action, draft.summary, draft.person_id, draft.from_person_id],
-            )
-            entry = db.last_insert_rowid()
-            rows = [(entry, table, old and json.dumps(old), new and json.dumps(new)) for table, old, new in changes]
-            insert_rows(db, "history_rows", ["history_id", "table_name", "old_row", "new_row"], rows)
-            losers = {change.old[1] for change in changes if change.table == "confirmations" and change.old}
-            draft.result = Decision(draft.summary, entry, draft.person_id, last_confirmation_notices(db, losers))
+
+@contextmanager
+def deciding(file: Database, action: str) -> Iterator[Draft]:
+    """One transaction, which enters the history if it changes any of the user's rows."""
+    with file.writing() as db:
+        draft = Draft(db)
+        with _recording(db) as changes:
+            yield draft
+        if not any(change.table in _DECIDED for change in changes):
+            draft.result = Decision("Nothing changed.", None, draft.person_id)
+            return
+        db.execute(
+            "INSERT INTO history (action, summary, person_id, from_person_id) VALUES (?, ?, ?, ?)",
+            [action, draft.summary, draft.person_id, draft.from_person_id],
+        )
+        entry = db.last_insert_rowid()
+        rows = [(entry, table, old and json.dumps(old), new and json.dumps(new)) for table, old, new in changes]
+        insert_rows(db, "history_rows", ["history_id", "table_name", "old_row", "new_row"], rows)
+        losers = {change.old[1] for change in changes if change.table == "confirmations" and change.old}
+        draft.result = Decision(draft.summary, entry, draft.person_id, last_confirmation_notices(db, losers))
 
 
 def last_confirmation_notices(db: apsw.Connection, people: Iterable[int]) -> tuple[str, ...]:

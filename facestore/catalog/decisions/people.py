@@ -5,7 +5,8 @@ from __future__ import annotations
 from datetime import date
 
 from facestore.catalog.decisions.faces import withdraw_splits
-from facestore.catalog.decisions.history import History
+from facestore.catalog.decisions.history import deciding
+from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import (
     Person,
     clean_name,
@@ -32,65 +33,63 @@ _MERGE = """
     DELETE FROM people WHERE id = :source"""
 
 
-class People(History):
-    def add_person(self, name: str) -> Decision:
-        """Create a person, even if another has this name. The result's `person_id` is theirs."""
-        name = clean_name(name)
-        with self._deciding("add_person") as draft:
-            draft.person_id = insert_person(draft.db, name)
-            draft.summary = f"Added {name} as person {draft.person_id}."
-        return draft.result
+def add_person(file: Database, name: str) -> Decision:
+    name = clean_name(name)
+    with deciding(file, "add_person") as draft:
+        draft.person_id = insert_person(draft.db, name)
+        draft.summary = f"Added {name} as person {draft.person_id}."
+    return draft.result
 
-    def rename(self, person: Person, name: str) -> Decision:
-        """Change a name. Imports that bring the old one still mean this person. It never merges two people."""
-        name = clean_name(name)
-        with self._deciding("rename") as draft:
-            draft.person_id = find_person(draft.db, person)
-            draft.summary = f"Renamed {name_of(draft.db, draft.person_id)} to {name}."
-            draft.db.execute("UPDATE people SET name = ? WHERE id = ?", [name, draft.person_id])
-            if len(namesakes := people_named(draft.db, name)) > 1:
-                draft.summary += f" People {sample(namesakes)} now share that name; merge them if they are one."
-        return draft.result
 
-    def merge(self, person: Person, into: Person) -> Decision:
-        """Two people are one. The second takes the first's confirmations, rejections and, lacking one, birth date."""
-        with self._deciding("merge") as draft:
-            db = draft.db
-            source, target = find_person(db, person), find_person(db, into)
-            draft.from_person_id, draft.person_id, both = source, target, {"source": source, "target": target}
-            if source != target:
-                withdraw_splits(db, source, target)
-                if faces := column(db, _CONTRADICTED, both):
-                    raise ConflictError(
-                        f"face {sample(faces)} is confirmed as one of {name_of(db, source)} and {name_of(db, target)}"
-                        " and rejected as the other: confirm or reject it as the other too, then merge"
-                    )
-                draft.summary = f"Merged {name_of(db, source)} into {name_of(db, target)}."
-                db.execute(_MERGE, both)
-        return draft.result
+def rename(file: Database, person: Person, name: str) -> Decision:
+    name = clean_name(name)
+    with deciding(file, "rename") as draft:
+        draft.person_id = find_person(draft.db, person)
+        draft.summary = f"Renamed {name_of(draft.db, draft.person_id)} to {name}."
+        draft.db.execute("UPDATE people SET name = ? WHERE id = ?", [name, draft.person_id])
+        if len(namesakes := people_named(draft.db, name)) > 1:
+            draft.summary += f" People {sample(namesakes)} now share that name; merge them if they are one."
+    return draft.result
 
-    def hide(self, person: Person, hidden: bool = True) -> Decision:
-        """Leave a person out of listings, or show them again. Their faces are still recognised as theirs."""
-        with self._deciding("hide") as draft:
-            draft.person_id = find_person(draft.db, person)
-            draft.db.execute("UPDATE people SET hidden = ? WHERE id = ?", [bool(hidden), draft.person_id])
-            draft.summary = f"{'Hid' if hidden else 'Stopped hiding'} {name_of(draft.db, draft.person_id)}."
-        return draft.result
 
-    def set_birth_date(self, person: Person, born: str | date | None) -> Decision:
-        """The person is never suggested in a photograph dated before this day. None clears it."""
-        day = None if born is None else iso_time(born, "a birth date")[:10]
-        with self._deciding("set_birth_date") as draft:
-            draft.person_id = find_person(draft.db, person)
-            draft.db.execute("UPDATE people SET born = ? WHERE id = ?", [day, draft.person_id])
-            draft.summary = f"Set the birth date of {name_of(draft.db, draft.person_id)} to {day or 'unknown'}."
-        return draft.result
+def merge(file: Database, person: Person, into: Person) -> Decision:
+    with deciding(file, "merge") as draft:
+        db = draft.db
+        source, target = find_person(db, person), find_person(db, into)
+        draft.from_person_id, draft.person_id, both = source, target, {"source": source, "target": target}
+        if source != target:
+            withdraw_splits(db, source, target)
+            if faces := column(db, _CONTRADICTED, both):
+                raise ConflictError(
+                    f"face {sample(faces)} is confirmed as one of {name_of(db, source)} and {name_of(db, target)}"
+                    " and rejected as the other: confirm or reject it as the other too, then merge"
+                )
+            draft.summary = f"Merged {name_of(db, source)} into {name_of(db, target)}."
+            db.execute(_MERGE, both)
+    return draft.result
 
-    def delete_person(self, person: Person) -> Decision:
-        """Delete a person and the decisions about them. Their faces stay, unnamed; `forget` erases those too."""
-        with self._deciding("delete_person") as draft:
-            draft.person_id = find_person(draft.db, person)
-            count = draft.db.execute("SELECT count(*) FROM confirmations WHERE person_id = ?", [draft.person_id]).get
-            draft.summary = f"Deleted {name_of(draft.db, draft.person_id)} and {counted(count, 'confirmation')}."
-            draft.db.execute("DELETE FROM people WHERE id = ?", [draft.person_id])
-        return draft.result
+
+def hide(file: Database, person: Person, hidden: bool) -> Decision:
+    with deciding(file, "hide") as draft:
+        draft.person_id = find_person(draft.db, person)
+        draft.db.execute("UPDATE people SET hidden = ? WHERE id = ?", [bool(hidden), draft.person_id])
+        draft.summary = f"{'Hid' if hidden else 'Stopped hiding'} {name_of(draft.db, draft.person_id)}."
+    return draft.result
+
+
+def set_birth_date(file: Database, person: Person, born: str | date | None) -> Decision:
+    day = None if born is None else iso_time(born, "a birth date")[:10]
+    with deciding(file, "set_birth_date") as draft:
+        draft.person_id = find_person(draft.db, person)
+        draft.db.execute("UPDATE people SET born = ? WHERE id = ?", [day, draft.person_id])
+        draft.summary = f"Set the birth date of {name_of(draft.db, draft.person_id)} to {day or 'unknown'}."
+    return draft.result
+
+
+def delete_person(file: Database, person: Person) -> Decision:
+    with deciding(file, "delete_person") as draft:
+        draft.person_id = find_person(draft.db, person)
+        count = draft.db.execute("SELECT count(*) FROM confirmations WHERE person_id = ?", [draft.person_id]).get
+        draft.summary = f"Deleted {name_of(draft.db, draft.person_id)} and {counted(count, 'confirmation')}."
+        draft.db.execute("DELETE FROM people WHERE id = ?", [draft.person_id])
+    return draft.result

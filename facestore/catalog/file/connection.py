@@ -11,7 +11,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -51,23 +51,34 @@ class Patience:
 
 
 class Database:
-    """An open catalog file. `timeout` is how many seconds a call waits for other programs before it gives up."""
+    """The connection to a catalog file, and its transactions.
 
-    def __init__(self, path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT) -> None:
+    `timeout` is how many seconds a call waits for other programs before it gives up. `before_commit` runs as the last
+    step of every write to the user's tables, to keep something derived up to date.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        create: bool = False,
+        timeout: float = BUSY_TIMEOUT,
+        before_commit: Callable[[Database, apsw.Connection], None] | None = None,
+    ) -> None:
         if path == ":memory:":
             raise InputError("a catalog cannot be kept in memory: name a file, such as one in a temporary folder")
         self.path = Path(path).absolute()
         self.timeout = timeout
+        self._before_commit = before_commit
         self._turn = threading.RLock()
         self._patience = Patience()
         self._connection: apsw.Connection | None = None
         self._depth = 0
-        self._closed = False
+        self.closed = False
         self._file: os.stat_result | None = None
         self._check_path(create)
         _databases.add(self)
         try:
-            with self._connected(create) as db:
+            with self.connected(create) as db:
                 self._prepare(db, create)
         except BaseException:
             self.close()
@@ -79,25 +90,16 @@ class Database:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.path}{' (closed)' if self._closed else ''}>"
-
     def close(self) -> None:
         """Release the file. Closing twice is harmless."""
         with self._turn:
-            self._closed = True
+            self.closed = True
             self._disconnect()
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Make the calls in a `with` block all or nothing. Other writers wait until it ends."""
-        with self._writing():
-            yield
 
     def sql(self, query: str, parameters: Parameters = (), write: bool = False) -> Rows:
         """Run SQL in one transaction and give its rows. It can only read, unless `write` is true."""
         guard = guards.this_file if write else guards.read_only
-        with self._writing() if write else self._reading() as db, _guarded(db, guard):
+        with self.writing() if write else self.reading() as db, _guarded(db, guard):
             try:
                 return fetch(db, query, _plain(parameters))
             except apsw.AuthError as error:
@@ -105,31 +107,28 @@ class Database:
             except (TypeError, OverflowError, KeyError, ValueError) as error:
                 raise InputError(f"the query or its parameters cannot be used: {error}") from error
 
-    def _reading(self) -> AbstractContextManager[apsw.Connection]:
+    def reading(self) -> AbstractContextManager[apsw.Connection]:
         """The connection, showing one state of the file until the block ends."""
         return self._transaction(writing=False)
 
     @contextmanager
-    def _writing(self, derived_only: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
+    def writing(self, derived_only: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
         """The connection, with everything that the block does kept or nothing. Blocks nest."""
         with self._transaction(writing=True, timeout=timeout) as db:
             if self._depth == 1 and db.pragma("user_version") != migrations.declared("user_version"):
                 raise CatalogError(f"{self.path} has changed its format version since it was opened: upgrade facestore")
             with _guarded(db, guards.derived_only if derived_only else db.authorizer):
                 yield db
-            if self._depth == 1 and db is self._connection and not derived_only:
-                self._before_commit(db)
+            if self._depth == 1 and db is self._connection and not derived_only and self._before_commit:
+                self._before_commit(self, db)
 
-    def _before_commit(self, db: apsw.Connection) -> None:
-        """The last step of every write, for subclasses that keep something derived up to date."""
-
-    def _take_in_outside_writes(self) -> None:
-        """Take that step for other programs' writes, if the file can be written at once."""
-        with suppress(CatalogError), self._writing(timeout=0):
+    def catch_up(self) -> None:
+        """Run `before_commit` for other programs' writes, if the file can be written at once."""
+        with suppress(CatalogError), self.writing(timeout=0):
             pass
 
     @contextmanager
-    def _connected(self, create: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
+    def connected(self, create: bool = False, timeout: float | None = None) -> Iterator[apsw.Connection]:
         """The connection for this thread alone, with no transaction begun and with errors explained."""
         with self._turn:
             self._require_open()
@@ -157,9 +156,9 @@ class Database:
 
     @contextmanager
     def _transaction(self, writing: bool, timeout: float | None = None) -> Iterator[apsw.Connection]:
-        with self._connected(timeout=timeout) as db:
+        with self.connected(timeout=timeout) as db:
             begin, commit, rollback = _STATEMENTS[writing, self._depth > 0]
-            self._require_unbroken(db)
+            self.require_unbroken(db)
             try:
                 db.execute(begin)
                 self._depth += 1
@@ -167,7 +166,7 @@ class Database:
                     yield db
                     self._require_open()
                     if db is self._connection:  # else this is a forked child, and the transaction is its parent's
-                        self._require_unbroken(db)
+                        self.require_unbroken(db)
                 finally:
                     self._depth -= db is self._connection
                 if db is self._connection:
@@ -189,7 +188,7 @@ class Database:
             self._disconnect()
 
     def _require_open(self) -> None:
-        if self._closed:
+        if self.closed:
             raise CatalogError(f"{self.path} has been closed")
 
     def _require_same_file(self) -> None:
@@ -199,17 +198,17 @@ class Database:
                 return
         raise CatalogError(f"{self.path} was moved, replaced or deleted while it was open: open it again")
 
-    def _require_unbroken(self, db: apsw.Connection) -> None:
+    def require_unbroken(self, db: apsw.Connection) -> None:
         if self._depth and not db.in_transaction:
             raise CatalogError(f"an earlier failure undid this whole transaction on {self.path}")
 
-    def _in_transaction(self) -> bool:
-        """Whether this thread is inside one."""
+    def in_transaction(self) -> bool:
+        """Whether this thread is inside a transaction."""
         with self._turn:
             return self._depth > 0
 
-    def _require_no_transaction(self, action: str) -> None:
-        if self._in_transaction():
+    def require_no_transaction(self, action: str) -> None:
+        if self.in_transaction():
             raise InputError(f"{action} cannot run inside a transaction")
 
     def _check_path(self, create: bool) -> None:
@@ -233,13 +232,13 @@ class Database:
             self._migrate()
 
     def _is_blank(self) -> bool:
-        with self._reading() as db:
+        with self.reading() as db:
             return db.pragma("schema_version") == 0 and self.path.stat().st_size == 0
 
     def _format_version(self) -> int:
         """The file's format version, once it is known to be a whole catalog that this facestore can read."""
         newest = migrations.declared("user_version")
-        with self._reading() as db:
+        with self.reading() as db:
             version: int = db.pragma("user_version")
             size = self.path.stat().st_size
             if db.pragma("application_id") != migrations.declared("application_id"):
@@ -256,7 +255,7 @@ class Database:
         return version
 
     def _migrate(self) -> None:
-        with self._reading() as db:
+        with self.reading() as db:
             version = self._format_version()
             copy_to_new_file(db, self.path.with_name(f"{self.path.name}.version-{version}.backup"))
         for step in range(version, migrations.declared("user_version")):

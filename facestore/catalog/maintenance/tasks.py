@@ -1,0 +1,74 @@
+"""Checking, repairing, copying and shrinking a catalog."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from facestore.catalog.file.connection import Database
+from facestore.catalog.file.copying import copy_pages, copy_to_new_file
+from facestore.catalog.results import CheckReport, CompactReport
+from facestore.errors import CatalogError, ConflictError, InputError
+
+
+def check(file: Database, repair: bool) -> CheckReport:
+    from facestore.catalog.maintenance import checks
+    from facestore.catalog.neighbours import index
+
+    with file.connected() as db:  # in no transaction, since one that meets damage cannot end well
+        if damage := tuple(checks.find_damage(db)):
+            return CheckReport(damage)
+    with file.reading() as db:
+        found = checks.find_problems(db)
+    kinds = {problem.kind for problem in found}
+    if not repair or "derived" not in kinds or "file" in kinds:
+        return CheckReport(tuple(found))
+    with file.writing() as db:
+        checks.restore_schema(db)
+        found += [problem for problem in checks.find_problems(db) if problem not in found]
+        with file.writing(derived_only=True):
+            checks.repair_rows(db)
+        index.rebuild(db)
+        remaining = checks.find_problems(db)
+    return CheckReport(tuple(remaining), tuple(problem for problem in found if problem not in remaining))
+
+
+def backup(file: Database, destination: str | os.PathLike[str], overwrite: bool) -> Path:
+    file.require_no_transaction("backup")
+    target = Path(destination).absolute()
+    if target.is_dir():
+        target /= file.path.name
+    if not target.exists():
+        _back_up_to_new_file(file, target)
+    elif target.samefile(file.path):
+        raise InputError(f"{target} is the catalog itself: name another file for the backup")
+    elif not overwrite:
+        raise ConflictError(f"{target} exists: name another file, or pass overwrite=True (--overwrite)")
+    else:
+        with Database(target, timeout=file.timeout) as other, other.connected() as copy, file.reading() as db:
+            db.pragma("schema_version")  # takes the lock, waiting for it as any query does
+            copy_pages(db, copy)
+    return target
+
+
+def compact(file: Database) -> CompactReport:
+    from facestore.catalog.neighbours import index
+
+    file.require_no_transaction("compact")
+    before = file.path.stat().st_size
+    with file.writing() as db:
+        index.rebuild(db)
+    with file.connected() as db:
+        db.pragma("temp_store", "FILE")  # or the whole copy is built in memory
+        try:
+            db.execute("VACUUM")
+        finally:
+            db.pragma("temp_store", "MEMORY")
+    return CompactReport(before, file.path.stat().st_size)
+
+
+def _back_up_to_new_file(file: Database, target: Path) -> None:
+    if not target.parent.is_dir():
+        raise CatalogError(f"cannot create {target}: there is no folder {target.parent}")
+    with file.reading() as db:
+        copy_to_new_file(db, target)
