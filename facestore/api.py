@@ -115,7 +115,7 @@ class Catalog:
     ) -> ImportReport:
         """Take in batches as one import: all of them, or on any error none.
 
-        A face is one that an earlier import left if it has the same key; failing that, an overlapping box in the same
+        A face is one that an earlier import left if it has the same key; failing that, a box on the same place in the
         image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
         """
         return face_contents.add_batches(self._file, batches, append, progress)

@@ -97,6 +97,25 @@ def test_matches_are_one_to_one_and_the_best_overlap_wins(catalog):
     assert ids == [face + 1, face]
 
 
+def widened(box, times):
+    left, top, width, height = box
+    return left - width * (times - 1) / 2, top - height * (times - 1) / 2, width * times, height * times
+
+
+@pytest.mark.parametrize("times", [0.5, 2, 3])
+def test_head_sized_boxes_land_on_the_stored_faces_and_on_a_forgotten_one(catalog, times):
+    images, boxes = [*"abcdef"] * 2, [(0.3, 0.4, 0.1, 0.1)] * 6 + [(0.42, 0.4, 0.1, 0.1)] * 6
+    ids = catalog.add_faces(vectors(12), images, boxes=boxes, names=["Neighbour"] + [None] * 11)
+    catalog.forget("Neighbour")
+    assert catalog.add_faces(None, images, boxes=[widened(box, times) for box in boxes]) == [None, *ids[1:]]
+    assert catalog.info().faces == 11
+
+
+def test_a_face_beside_a_head_sized_box_is_another_face(catalog):
+    (face,) = catalog.add_faces(None, ["a"], boxes=[widened((0.3, 0.4, 0.1, 0.1), 3)])
+    assert catalog.add_faces(None, ["a"], boxes=[(0.39, 0.4, 0.1, 0.1)]) == [face + 1]
+
+
 def test_a_redetected_face_is_updated_and_keeps_its_decisions(catalog):
     (face,) = catalog.add_faces(vectors(1), ["a"], boxes=[LEFT], names=["Uncle"], crop_px=[80])
     catalog.reject(face, catalog.add_person("Cousin").person_id)

@@ -18,9 +18,9 @@ from photographs import (
 )
 from PIL import ImageOps
 
+from facestore.common.matching import match_boxes
 from facestore.errors import InputError
 from facestore.formats.xmp import sidecars as xmp_sidecars
-from facestore.formats.xmp.boxes import pair_up
 from facestore.formats.xmp.regions import Packet, Verdict
 from facestore.formats.xmp.sidecars import Sidecars
 from facestore.photos.decoding import decode, read_header
@@ -225,8 +225,8 @@ def test_a_sidecar_that_links_to_the_photograph_is_not_written_through(photograp
 
 def test_a_loose_region_finds_its_face_and_not_the_one_beside_it():
     faces = [(0.30, 0.4, 0.1, 0.1), (0.42, 0.4, 0.1, 0.1)]
-    assert pair_up([(0.345, 0.33, 0.25, 0.25), (0.32, 0.42, 0.06, 0.06)], faces) == {0: 1, 1: 0}
-    assert pair_up([(0.345, 0.33, 0.25, 0.25)], faces[:1]) == {}
+    assert match_boxes([(0.345, 0.33, 0.25, 0.25), (0.32, 0.42, 0.06, 0.06)], faces) == {0: 1, 1: 0}
+    assert match_boxes([(0.345, 0.33, 0.25, 0.25)], faces[:1]) == {}
 
 
 @needs_exiftool

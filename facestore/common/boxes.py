@@ -1,6 +1,6 @@
-"""Boxes around faces, and matching two lists of faces one to one."""
+"""Boxes around faces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 Box: TypeAlias = tuple[float, float, float, float]  # left, top, width, height, as fractions of the image
@@ -12,14 +12,3 @@ def overlap(first: Sequence[float], second: Sequence[float]) -> float:
     height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
     shared = max(width, 0) * max(height, 0)
     return shared and shared / (first[2] * first[3] + second[2] * second[3] - shared)
-
-
-def best_pairs(scored: Iterable[tuple[float, int, int]]) -> dict[int, int]:
-    """A one-to-one choice among (score, this, that), the highest score first."""
-    pairs: dict[int, int] = {}
-    taken = set()
-    for _, this, that in sorted(scored, key=lambda entry: -entry[0]):
-        if this not in pairs and that not in taken:
-            pairs[this] = that
-            taken.add(that)
-    return pairs

@@ -14,15 +14,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from facestore.catalog.contents.faces import add_batches, require_model
-from facestore.catalog.contents.image_faces import StoredFace, faces_in, place_faces, place_of
+from facestore.catalog.contents.image_faces import faces_in, place_faces, place_of
 from facestore.catalog.contents.images import follow_moves, images_by_path, path_of, record_images
 from facestore.catalog.contents.markers import forgotten_boxes, move_forgotten_boxes
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import whole_number
 from facestore.catalog.rows import Row
-from facestore.common.boxes import Box, best_pairs
+from facestore.common.boxes import Box
+from facestore.common.matching import Sighting, match_boxes, match_faces
 from facestore.errors import InputError, NotFoundError
-from facestore.formats.xmp.boxes import pair_up
 from facestore.jobs.regroup import RegroupReport, regroup
 from facestore.jobs.xmp import (
     BATCH,
@@ -44,7 +44,6 @@ if TYPE_CHECKING:
     from facestore.photos.files import Stamp
 
 COMMIT_SECONDS = 3.0
-SAME_FACE = 0.5  # the least cosine of a face with itself before and after an edit of its photograph
 MOST_PX = 16_384
 
 
@@ -184,10 +183,14 @@ def _reconcile(file: Database, searched: Searched, before: Row | None, report: S
         edited, reframed = True, not _same_shape((before.width, before.height), found.header.size)
     boxes: list[Box] = [tuple(box) for box in found.boxes.tolist()]
     stored = faces_in(file, path)
-    placed = [face for face in stored if face.box and not (edited and (face.vector or reframed))]
-    pairs = _by_vector(stored, found, boxes)
-    pairs |= _by_place([face for face in placed if face.id not in pairs], boxes, set(pairs.values()))
-    lost = [face for face in stored if edited and face.box and face.id not in pairs and face not in placed]
+    displaced = {face.id for face in stored if edited and (face.vector or reframed)}
+    matches = match_faces(
+        {row: Sighting(box, found.vectors[row].astype("<f4").tobytes()) for row, box in enumerate(boxes)},
+        {face.id: Sighting(face.box, face.vector, face.id in displaced) for face in stored},
+        redetected=True,
+    )
+    pairs = {face_id: row for row, face_id in matches.items()}
+    lost = [face for face in stored if face.box and face.id in displaced and face.id not in pairs]
     removed = [face.id for face in lost if face.disposable]
     if stored:
         place_faces(file, {face.id: None for face in lost} | {face: boxes[row] for face, row in pairs.items()}, removed)
@@ -197,38 +200,17 @@ def _reconcile(file: Database, searched: Searched, before: Row | None, report: S
         for face in lost
         if not face.disposable
     ]
-    new = [row for row in range(len(boxes)) if row not in pairs.values()]
-    return sorted([*pairs.values(), *_not_forgotten(file, path, new, boxes, edited)])
+    new = [row for row in range(len(boxes)) if row not in matches]
+    return sorted([*matches, *_not_forgotten(file, path, new, boxes, edited)])
 
 
 def _not_forgotten(file: Database, path: str, rows: list[int], boxes: list[Box], edited: bool) -> list[int]:
     markers = forgotten_boxes(file, path) if rows else []
-    forgotten = pair_up([boxes[row] for row in rows], markers)
+    forgotten = match_boxes([boxes[row] for row in rows], markers)
     if edited and len(forgotten) < len(markers):  # an edit moved a forgotten face, and any new one may be it
         move_forgotten_boxes(file, path, [boxes[row] for row in rows])
         return []
     return [row for at, row in enumerate(rows) if at not in forgotten]
-
-
-def _by_vector(stored: list[StoredFace], found: Found, boxes: list[Box]) -> dict[int, int]:
-    """Face ids to found rows. Vectors follow a face through a turn or a crop; its place decides only among twins."""
-    import numpy as np
-
-    scored = []
-    for face in stored:
-        vector = np.frombuffer(face.vector or b"", "<f4")
-        length = float(np.linalg.norm(vector))
-        for row, other in enumerate(found.vectors):
-            if len(vector) == len(other) and 0 < length < np.inf and (cosine := vector @ other / length) >= SAME_FACE:
-                in_place = bool(face.box and pair_up([face.box], [boxes[row]]))
-                scored.append((cosine + 0.05 * in_place, face.id, row))
-    return best_pairs(scored)
-
-
-def _by_place(faces: list[StoredFace], boxes: list[Box], taken: set[int]) -> dict[int, int]:
-    free = [row for row in range(len(boxes)) if row not in taken]
-    pairs = pair_up([face.box for face in faces], [boxes[row] for row in free])
-    return {faces[face].id: free[row] for face, row in pairs.items()}
 
 
 def _same_shape(before: tuple[int | None, int | None], now: tuple[int, int]) -> bool:

@@ -18,9 +18,9 @@ from facestore.catalog.contents.markers import forgotten_boxes
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import clean_name
 from facestore.catalog.results import Conflict
+from facestore.common.matching import match_boxes
 from facestore.common.words import counted
 from facestore.errors import InputError, NotFoundError
-from facestore.formats.xmp.boxes import pair_up
 from facestore.records import FaceBatch, Progress, silent
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def _on_faces(file: Database, path: str, regions: list[Region]) -> list[Region]:
     if not regions:
         return []
     boxes = [face.box for face in faces_in(file, path) if face.box] + forgotten_boxes(file, path)
-    pairs = pair_up([region.box for region in regions], boxes)
+    pairs = match_boxes([region.box for region in regions], boxes)
     return [region._replace(box=boxes[pairs[at]]) if at in pairs else region for at, region in enumerate(regions)]
 
 

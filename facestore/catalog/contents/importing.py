@@ -11,12 +11,12 @@ import numpy as np
 
 from facestore.catalog.contents.imported_names import Names, apply_names
 from facestore.catalog.contents.markers import Markers, digest
-from facestore.catalog.contents.matching import SAME_BOX, Sighting, pair_off
 from facestore.catalog.contents.validation import Incoming, Vectors, checked
 from facestore.catalog.lookup import GIVEN, clean_name, given
 from facestore.catalog.results import ImportReport
 from facestore.catalog.rows import BOX, BOX_COLUMNS, NO_BOX, insert_rows
-from facestore.common.boxes import Box, overlap
+from facestore.common.boxes import Box
+from facestore.common.matching import Sighting, match_faces, same_place
 from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch
 
@@ -218,11 +218,11 @@ class Import:
 
 
 def _match_photograph(rows: dict[int, Sighting], known: dict[int, Sighting], forgotten: list[Box]) -> dict[int, int]:
-    """Forgotten boxes compete with the faces that remain, and then stop any new face that lies on one."""
-    markers = {_FORGOTTEN - place: Sighting(box, None) for place, box in enumerate(forgotten)}
-    matches = {row: max(face, _FORGOTTEN) for row, face in pair_off(rows, known | markers).items()}
-    for row, (box, _) in rows.items():
-        if row not in matches and box and any(overlap(box, marker) >= SAME_BOX for marker in forgotten):
+    """Match one photograph's rows. Forgotten boxes compete with the stored faces, then stop any new face on one."""
+    markers = {_FORGOTTEN - place: Sighting(box) for place, box in enumerate(forgotten)}
+    matches = {row: max(face, _FORGOTTEN) for row, face in match_faces(rows, known | markers).items()}
+    for row, (box, *_) in rows.items():
+        if row not in matches and box and any(same_place(box, marker) for marker in forgotten):
             matches[row] = _FORGOTTEN
     return matches
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import apsw
 
-from facestore.catalog.contents.matching import SAME_BOX
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, column, given
 from facestore.catalog.rows import BOX, BOX_COLUMNS, insert_rows
-from facestore.common.boxes import Box, overlap
+from facestore.common.boxes import Box
+from facestore.common.matching import same_place
 
 _MARKERS = "(image_id = (SELECT id FROM images WHERE path = :path) OR (image_id IS NULL AND path_digest = :digest))"
 
@@ -40,7 +40,7 @@ class Markers:
 
     def extend(self, db: apsw.Connection, image_id: int, path: str, box: Box | None) -> None:
         """Mark the place of a face that was known by its key or vector alone, as in a copy of its photograph."""
-        if box and not any(overlap(box, marker) >= SAME_BOX for marker in self.boxes(image_id, path)):
+        if box and not any(same_place(box, marker) for marker in self.boxes(image_id, path)):
             self._boxes[image_id].append(box)
             insert_rows(
                 db, "forgotten_faces", ["image_id", "path_digest", *BOX_COLUMNS], [(image_id, digest(path), *box)]

@@ -14,8 +14,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from facestore.common.boxes import Box
+from facestore.common.matching import match_boxes, same_place
 from facestore.errors import InputError, MissingExtraError
-from facestore.formats.xmp.boxes import displayed, pair_up, stored
+from facestore.formats.xmp.boxes import displayed, stored
 
 try:
     from lxml import etree
@@ -93,7 +94,7 @@ class Packet:
         """
         faces, boxes = self._placed_faces()
         wanted = [stored(verdict.box, orientation) for verdict in verdicts]
-        pairs = pair_up(wanted, boxes)
+        pairs = match_boxes(wanted, boxes)
         spare = set(range(len(faces))) - set(pairs.values())
         changes = []
         for index, verdict in enumerate(verdicts):
@@ -102,7 +103,7 @@ class Packet:
             if after == before:
                 continue
             if index in pairs:  # with any repeats of the region, which would keep the old name alive
-                repeats = [at for at in spare if pair_up([boxes[at]], [wanted[index]])]
+                repeats = [at for at in spare if same_place(boxes[at], wanted[index])]
                 named = [faces[pairs[index]], *(faces[at] for at in repeats if before and _name(faces[at]) == before)]
             else:
                 named = [self._add_face(wanted[index], size[::-1] if orientation >= 5 else size)]

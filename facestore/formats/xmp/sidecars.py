@@ -13,10 +13,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from facestore.common.matching import match_boxes
 from facestore.common.paths import replacing
 from facestore.errors import InputError
 from facestore.formats.xmp import regions as xmp
-from facestore.formats.xmp.boxes import pair_up
 
 MOST_BYTES = 64 * 2**20  # editors keep their masks in sidecars, which then reach several megabytes
 
@@ -151,9 +151,9 @@ def _load(path: str) -> xmp.Packet:
 
 def _joined(regions: list[xmp.Region], others: list[xmp.Region]) -> list[xmp.Region]:
     """`regions`, and those of `others` that are of further faces. A region given twice counts once."""
-    outranked = pair_up([other.box for other in others], [region.box for region in regions])
+    outranked = match_boxes([other.box for other in others], [region.box for region in regions])
     joined = list(regions)
     for index, other in enumerate(others):
-        if index not in outranked and not pair_up([other.box], [box for box, name in joined if name == other.name]):
+        if index not in outranked and not match_boxes([other.box], [box for box, name in joined if name == other.name]):
             joined.append(other)
     return joined
