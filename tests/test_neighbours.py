@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sharing import crowd, make_catalog, outside
 from small_library import small_catalog
-from stored import contents
 
 import facestore
 from facestore.catalog.neighbours import index
@@ -56,13 +55,6 @@ def test_the_index_finds_what_an_exact_search_finds(catalog, searches):
     for row in range(0, len(VECTORS), 500):
         assert ids(catalog.neighbours(row + 1)) == ids(catalog.neighbours(row + 1, exact=True)) == best(VECTORS, row)
     assert len(searches) == 10
-
-
-def test_writing_whole_chunks_gives_the_bytes_that_vec0_itself_would_write(catalog, monkeypatch):
-    direct = contents(catalog, index._SHADOW_TABLES)
-    monkeypatch.setattr(index, "_write_chunks", index._insert)
-    catalog.compact()
-    assert contents(catalog, index._SHADOW_TABLES) == direct
 
 
 def test_a_vector_of_any_length_finds_its_own_face_first(catalog):

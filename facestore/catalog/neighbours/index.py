@@ -7,7 +7,6 @@ again, which moves its centre to the library's and frees the slots of deleted fa
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -67,9 +66,7 @@ def rebuild(db: apsw.Connection) -> None:
     bits = codes.bit_count(dimension)
     db.execute(f"CREATE VIRTUAL TABLE {INDEX_TABLE} USING vec0(code bit[{bits}], chunk_size={_CHUNK})")
     rows = list(_coded(db, centre, "1"))
-    in_whole_chunks = len(rows) - len(rows) % _CHUNK
-    _write_chunks(db, rows[:in_whole_chunks])
-    _insert(db, rows[in_whole_chunks:])
+    _insert(db, rows)
     db.execute(
         "INSERT INTO neighbour_index (id, dimension, faces, changes, centre) VALUES (1, ?, ?, 0, ?)",
         [dimension, len(rows), centre.tobytes()],
@@ -170,24 +167,6 @@ def _search(db: apsw.Connection, code: bytes, k: int, radius: int) -> Array:
 
 def _insert(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
     db.executemany(f"INSERT INTO {INDEX_TABLE} (rowid, code) VALUES (?, vec_bit(?))", rows)
-
-
-def _write_chunks(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
-    """Put into an empty index exactly what `_insert` would, a chunk at a time. That takes a fifth off an import."""
-    for chunk, start in enumerate(range(0, len(rows), _CHUNK), 1):
-        ids, bits = zip(*rows[start : start + _CHUNK], strict=True)
-        db.execute(
-            f"""INSERT INTO {INDEX_TABLE}_chunks VALUES (:chunk, {_CHUNK}, :valid, :ids);
-                INSERT INTO {INDEX_TABLE}_vector_chunks00 (_rowid_, rowid, vectors) VALUES (:chunk, :chunk, :codes);
-                INSERT INTO {INDEX_TABLE}_rowids SELECT value, NULL, :chunk, key FROM json_each(:list)""",
-            {
-                "chunk": chunk,
-                "valid": b"\xff" * (_CHUNK // 8),
-                "ids": np.array(ids, np.int64).tobytes(),
-                "codes": b"".join(bits),
-                "list": json.dumps(ids),
-            },
-        )
 
 
 def _coded(db: apsw.Connection, centre: Array, condition: str) -> Iterator[tuple[int, bytes]]:
