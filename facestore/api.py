@@ -14,11 +14,7 @@ from facestore.catalog.contents import faces as face_contents
 from facestore.catalog.contents import images as image_contents
 from facestore.catalog.decisions import clusters as cluster_decisions
 from facestore.catalog.decisions import faces as face_decisions
-from facestore.catalog.decisions import (
-    forgetting,
-    history,
-    people,
-)
+from facestore.catalog.decisions import forgetting, history, people
 from facestore.catalog.file.connection import BUSY_TIMEOUT, Database
 from facestore.catalog.lookup import Ids, Image, Person
 from facestore.catalog.maintenance import tasks
@@ -113,7 +109,7 @@ class Catalog:
     def add_batches(
         self, batches: Iterable[FaceBatch], append: bool = False, progress: Progress | None = None
     ) -> ImportReport:
-        """Take in batches as one import: all of them, or on any error none.
+        """Add batches of faces as one import: all of them, or on any error none.
 
         A face is one that an earlier import left if it has the same key; failing that, a box on the same place in the
         image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
@@ -154,11 +150,11 @@ class Catalog:
         return image_contents.image_files(self._file)
 
     def move_images(self, old: Image, new: Image) -> int:
-        """Record that a file or a folder now has another path. Gives the number of images; no file is touched."""
+        """Record that a file or a folder now has another path. Gives the number of images; no file is moved."""
         return image_contents.move_images(self._file, old, new)
 
     def remove_images(self, paths: Image | list[Image]) -> Removal:
-        """Delete images, each given by its path, its key or a folder, with their faces. No file is touched."""
+        """Delete images, each given by its path, its key or a folder, with their faces. No file is deleted."""
         return image_contents.remove_images(self._file, paths)
 
     # Tables
@@ -232,7 +228,7 @@ class Catalog:
         dry_run: bool = False,
         threads: int | None = None,
     ) -> RegroupReport:
-        """Group the faces and store the suggestions. No decision is touched.
+        """Group the faces and store the suggestions. No decision is changed.
 
         `quick` reworks only what has changed since the last regroup, at that regroup's probability unless one is
         given. It runs in full when there is too little to build on.
@@ -327,7 +323,7 @@ class Catalog:
     # Decisions about faces
 
     def confirm(self, face_ids: Ids, person: Person) -> Decision:
-        """These faces are this person, whatever was decided about them before. A new name creates the person."""
+        """Confirm faces as a person, whatever was decided about them before. A new name creates the person."""
         return face_decisions.confirm(self._file, face_ids, person)
 
     def unconfirm(self, face_ids: Ids) -> Decision:
@@ -335,11 +331,11 @@ class Catalog:
         return face_decisions.unconfirm(self._file, face_ids)
 
     def reject(self, face_ids: Ids, person: Person) -> Decision:
-        """These faces are not this person, even if they were confirmed so. They stay free for anyone else."""
+        """Record that faces are not this person, even if they were confirmed so. They stay free for anyone else."""
         return face_decisions.reject(self._file, face_ids, person)
 
     def ignore(self, face_ids: Ids) -> Decision:
-        """Keep strangers, posters and things that are no face out of every group. A confirmation on one goes."""
+        """Keep faces out of every group, such as strangers and posters. A confirmation on one is withdrawn."""
         return face_decisions.ignore(self._file, face_ids)
 
     def unignore(self, face_ids: Ids) -> Decision:
@@ -364,11 +360,11 @@ class Catalog:
         return cluster_decisions.detach(self._file, face_ids, person)
 
     def mark_same(self, cluster_id: int, other_cluster_id: int) -> Decision:
-        """Two clusters are one person. If one of them is named, this names the other."""
+        """Record that two clusters are one person. If one of them is named, this names the other."""
         return cluster_decisions.mark_same(self._file, cluster_id, other_cluster_id)
 
     def mark_different(self, cluster_id: int, other_cluster_id: int) -> Decision:
-        """Two clusters are different people, and no regroup will join them."""
+        """Record that two clusters are different people. No regroup will join them."""
         return cluster_decisions.mark_different(self._file, cluster_id, other_cluster_id)
 
     def apply_split(self, person: Person | None, face_ids: Ids, name: Person) -> Decision:
@@ -391,7 +387,7 @@ class Catalog:
         return people.rename(self._file, person, name)
 
     def merge(self, person: Person, into: Person) -> Decision:
-        """Two people are one. The second takes the first's confirmations, rejections and, lacking one, birth date."""
+        """Merge two people. The second takes the first's confirmations, rejections and, lacking one, birth date."""
         return people.merge(self._file, person, into)
 
     def hide(self, person: Person, hidden: bool = True) -> Decision:
@@ -399,7 +395,7 @@ class Catalog:
         return people.hide(self._file, person, hidden)
 
     def set_birth_date(self, person: Person, born: str | date | None) -> Decision:
-        """The person is never suggested in a photograph dated before this day. None clears it."""
+        """Set a birth date, or clear it with None. The person is never suggested in a photograph dated earlier."""
         return people.set_birth_date(self._file, person, born)
 
     def delete_person(self, person: Person) -> Decision:

@@ -86,7 +86,7 @@ def fetch(db: apsw.Connection, query: str, parameters: Parameters = ()) -> Rows:
 
 def insert_rows(db: apsw.Connection, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Insert many rows to a statement. SQLite copies each page that a statement with a trigger or a foreign key
-    touches, in case it must be undone, and for a single row that is most of the work."""
+    changes, in case it must be undone, and for a single row that is most of the work."""
     marks = f"({', '.join('?' * len(columns))})"
     for start in range(0, len(rows), 1000):
         block = rows[start : start + 1000]

@@ -89,7 +89,7 @@ def known(catalog: facestore.Catalog, person: str | int) -> Any:
 
 
 def new_name(text: str) -> str:
-    """Where only a name can stand it needs no prefix, but one typed from habit is not part of the name."""
+    """A name without its prefix, which is not needed where only a name can stand but may be typed from habit."""
     return text.removeprefix("name:")
 
 

@@ -34,7 +34,7 @@ def check_path(path: Path) -> None:
 
 
 def dendrogram(face_ids: Sequence[int], tree: Array, groups: Sequence[Sequence[int]], title: str) -> Figure:
-    """`tree` is the linkage matrix of `face_ids`, and `groups` are lists of those ids, largest first."""
+    """Draw `tree`, the linkage matrix of `face_ids`. `groups` are lists of those ids, largest first."""
     if len(face_ids) < 2:
         raise InputError("a dendrogram needs at least two faces with vectors")
     colour_of = {face: colour for colour, group in zip(COLOURS, groups, strict=False) for face in group}
@@ -61,7 +61,7 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def draw_branches(axes: Axes, tree: Array, leaves: Array, leaf_colours: list[str]) -> None:
-    """Each branch is a stem and an arm, as thick as it is large, in the colour of the group that dominates it."""
+    """Draw each branch as a stem and an arm, as thick as it is large, in the colour of the group that dominates it."""
     heights = maxdists(tree)  # a merge can be closer than one inside it; drawn level with that, no lines cross
     forbidden = np.isinf(heights)
     ceiling = 1.08 * (heights[~forbidden].max(initial=0) or 1)

@@ -43,7 +43,7 @@ def regroup(
 ) -> None:
     """Group the faces and store the suggestions.
 
-    It learns from the library what one person looks like, so it needs no option. No decision of yours is touched, and
+    It learns from the library what one person looks like, so it needs no option. No decision of yours is changed, and
     other programs can use the catalog while it runs.
     """
     with progress_bar() as progress:

@@ -148,5 +148,5 @@ def typed(text: str) -> str | int | float:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """A JSON object holds each key once, so a repeated column becomes `id:1`, as in SQLite's own subqueries."""
+    """Make column names unique for JSON: a repeated one becomes `id:1`, as in SQLite's own subqueries."""
     return [f"{name}:{repeat}" if (repeat := names[:index].count(name)) else name for index, name in enumerate(names)]

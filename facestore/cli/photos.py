@@ -16,7 +16,7 @@ optional_folder = click.argument("folder", required=False, type=click.Path(path_
 
 
 def quiet_pillow() -> None:
-    """Its warnings of odd metadata name no file, and each file that cannot be read is listed anyway."""
+    """Silence Pillow's warnings of odd metadata. They name no file, and unreadable files are listed anyway."""
     warnings.filterwarnings("ignore", module="PIL")
 
 

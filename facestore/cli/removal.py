@@ -53,7 +53,7 @@ def remove(catalog: facestore.Catalog, action: Callable[[], Any], yes: bool, as_
 @click.argument("new")
 @json_option
 def move_images(catalog: facestore.Catalog, old: str, new: str, as_json: bool) -> None:
-    """Record that a photograph or a folder has moved. No file is touched."""
+    """Record that a photograph or a folder has moved. No file is moved."""
 
     def move(source: str) -> tuple[int, str]:
         target = os.path.abspath(new) if os.path.isabs(source) and is_relative(new) else new

@@ -94,7 +94,7 @@ def confirmed(part: list[Any]) -> int:
 
 
 def moving(parts: list[list[Any]]) -> list[Any]:
-    """The name stays with the group that has most confirmations. The largest of the others moves."""
+    """Choose the group to move: the largest but for the one with most confirmations, which keeps the name."""
     return parts[1] if max(parts, key=confirmed) is parts[0] else parts[0]
 
 

@@ -1,7 +1,7 @@
 """From a folder of photographs to grouped faces, and from the catalog back to a photograph's pixels.
 
 A photograph's faces, its names and the record of its file are committed together, a few seconds' work at a time. So
-a scan that is stopped leaves each photograph either done or untouched, and the next scan does the rest.
+a scan that is stopped leaves each photograph either done or as it was, and the next scan does the rest.
 """
 
 from __future__ import annotations
@@ -121,7 +121,7 @@ def crop(file: Database, face_id: int, size: int) -> Image:
 def _follow_files(
     file: Database, root: str, present: dict[str, Stamp], report: ScanReport, progress: Progress
 ) -> dict[str, Row]:
-    """Follow moved files, note those that were only touched, and give the images as they then stand."""
+    """Follow moved files, note those with only a new modification time, and give the images as they then stand."""
     from facestore.photos import files
 
     images = images_by_path(file)
@@ -173,7 +173,7 @@ def _take_faces(file: Database, batch: list[Searched], known: dict[str, Row], re
 
 
 def _reconcile(file: Database, searched: Searched, before: Row | None, report: ScanReport) -> list[int]:
-    """Move the photograph's stored faces onto the found ones, where an import meets them. Gives the rows to import.
+    """Give the stored faces the boxes just found, so that the import matches them. Gives the rows to import.
 
     In an edited photograph a face that is not found again goes, or if a decision hangs on it, loses only its box.
     """
@@ -223,7 +223,7 @@ def _stamp(image: Row | None) -> tuple[int | None, int | None] | None:
 
 
 def _search(path: str, stamp: Stamp, before: Row | None, finder: FaceFinder, sidecars: Sidecars) -> Searched | str:
-    """Everything about one photograph that needs no catalog, or why it cannot be read."""
+    """Read a photograph's faces, file facts and XMP names, or say why it cannot be read."""
     from facestore.photos.files import fingerprint
 
     try:

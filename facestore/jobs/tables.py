@@ -46,7 +46,7 @@ def export(file: Database, path: str | os.PathLike[str], progress: Progress | No
 
 
 def _exported(file: Database) -> Generator[FaceBatch, None, None]:
-    """Only people who share a name get a key, so that editing any other name in the file is all it takes."""
+    """The batches to export. Only namesakes get a person key, so any other name can simply be edited in the file."""
     with file.reading():
         bearers = Counter(map(fold, all_names(file)))
         for batch in face_batches(file):

@@ -149,7 +149,7 @@ def take_names(file: Database, photographs: Mapping[str, Named], report: NamesRe
 
 
 def _on_faces(file: Database, path: str, regions: list[Region]) -> list[Region]:
-    """The regions with the boxes of the faces that they mean. The import then knows the forgotten ones."""
+    """Give each region the box of the stored or forgotten face that it lies on, so the import changes no box."""
     if not regions:
         return []
     boxes = [face.box for face in faces_in(file, path) if face.box] + forgotten_boxes(file, path)
@@ -165,7 +165,10 @@ def new_sidecars() -> Sidecars:
 
 
 def read_named(path: str, header: Header, sidecars: Sidecars, last_stamp: str | None = None) -> Named:
-    """Sidecars that still have `last_stamp` were read before, and may be about the picture as it was then."""
+    """Read the named regions of a photograph's XMP.
+
+    Sidecars that still have `last_stamp` are skipped: they were read before, and may describe the picture as it was.
+    """
     stamp, regions = sidecars.stamp(path), []
     problems: list[str] = []
     for region in sidecars.read(path, header.xmp, header.orientation, problems, embedded_only=stamp == last_stamp):
@@ -177,7 +180,7 @@ def read_named(path: str, header: Header, sidecars: Sidecars, last_stamp: str | 
 
 
 def explained(error: Exception, place: str) -> str:
-    """Our own errors name their file already."""
+    """An error as a line that names its file, which facestore's own errors already do."""
     return f"{place}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 

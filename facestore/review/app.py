@@ -83,7 +83,7 @@ def _view_routes(catalog: Catalog) -> Blueprint:
 
 
 def _engine_routes(catalog: Catalog, background: Background) -> Blueprint:
-    """Each answers at once. The page asks again until the work is done."""
+    """The routes for work in the background. Each answers at once. The page asks again until the work is done."""
     routes = Blueprint("engine", __name__)
 
     @routes.get("/status")

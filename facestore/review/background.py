@@ -15,7 +15,7 @@ KEPT_PREVIEWS = 8
 
 
 class Background:
-    """Each job has a process of its own, so that a long tune holds up neither a split nor a regroup."""
+    """Runs regroups, splits and tunes, each kind in its own process so that none holds up another."""
 
     def __init__(self, path: Path) -> None:
         self.regrouper, self.tuner, self.splitter = Regrouper(path), Preview(path, "tune"), Preview(path, "split")

@@ -24,7 +24,7 @@ class Pictures:
         return _jpeg(self._catalog.photograph(image_id))
 
     def crop(self, face_id: int) -> bytes:
-        """The catalog is asked each time, so a face that has moved or been forgotten is never served from memory."""
+        """A face as a JPEG. Its place is read each time, so the cache never serves a moved or forgotten face."""
         return self._kept(face_id, self._catalog.review.place(face_id))
 
     def _cut(self, face_id: int, place: Any) -> bytes:

@@ -57,7 +57,7 @@ def cluster(catalog: Catalog, cluster_id: int) -> Json:
 def faces(
     catalog: Catalog, person_id: int | None, cluster_id: int | None, status: str | None, order: str, offset: int
 ) -> Json:
-    """The status "possible" lists the faces for which the person is a runner-up."""
+    """A page of faces. The status "possible" lists those for which the person is a runner-up."""
     if status != "possible":
         return _page(catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset))
     rows = catalog.review.possible_faces(person_id, PLAUSIBLE, PAGE + 1, offset)
@@ -76,7 +76,7 @@ def face(catalog: Catalog, face_id: int) -> Json:
 
 
 def similar(catalog: Catalog, face_id: int) -> Json:
-    """The nearest few, and as many more as are plausible."""
+    """The most similar faces: the nearest few, and as many more as are plausible."""
     try:
         rows = catalog.neighbours(face_id, k=PAGE)
     except InputError:  # it has no sound vector, so nothing is like it
@@ -92,7 +92,7 @@ def split(catalog: Catalog, proposal: Split | None) -> Json:
 
 
 def settings(catalog: Catalog) -> Json:
-    """The calibration is the stored one: learning it is the regroup's job."""
+    """The stored calibration, the last regroup and the latest decisions."""
     finished, options = catalog.review.last_regroup()
     return {
         "calibration": _calibration(catalog) if catalog.review.is_calibrated() else None,
@@ -103,7 +103,7 @@ def settings(catalog: Catalog) -> Json:
 
 
 def _calibration(catalog: Catalog) -> Json:
-    """With the cosine at which two faces of the median size reach each of a few probabilities."""
+    """The calibration, with the cosine at which two faces of the median size reach each of a few probabilities."""
     fit = catalog.calibrate()
     slope, intercept, size_weight = fit.calibration
     at_zero = intercept + size_weight * math.log2(catalog.review.median_crop_px())
@@ -113,6 +113,6 @@ def _calibration(catalog: Catalog) -> Json:
 
 
 def _page(rows: Iterable[Any]) -> Json:
-    """From up to one row more than a page holds."""
+    """A page from rows, of which one more than it holds says that there are more."""
     items = list(map(dict, rows))
     return {"items": items[:PAGE], "more": len(items) > PAGE, "page": PAGE}

@@ -21,7 +21,7 @@ STARTING = "Starting"
 
 
 class Worker:
-    """Starts at the first call, and again after a failure. `phase` says what the current call is doing."""
+    """A process that runs catalog methods, started on demand. `phase` says what the current call is doing."""
 
     def __init__(self, path: Path) -> None:
         self.phase = STARTING

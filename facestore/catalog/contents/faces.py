@@ -108,7 +108,7 @@ def set_embeddings(file: Database, face_ids: Ids, embeddings: Any, model: str | 
 
 
 def require_model(file: Database, model: str) -> None:
-    """Vectors that nobody gave a model's name are from another model too."""
+    """Refuse a catalog that has another model, or vectors whose model was never named."""
     with file.reading() as db:
         name, has_vectors = db.execute("SELECT name, EXISTS (SELECT 1 FROM vectors) FROM embedding_model").get
     if (name or has_vectors) and (name or "").casefold() != model:
@@ -119,7 +119,7 @@ def require_model(file: Database, model: str) -> None:
 
 
 def delete_faces(db: apsw.Connection, ids: list[int]) -> tuple[str, ...]:
-    """Gives a notice for each person left with no confirmation."""
+    """Delete faces. Gives a notice for each person left with no confirmation."""
     people = column(db, f"SELECT DISTINCT person_id FROM confirmations WHERE face_id IN {GIVEN}", given(ids))
     add_to_history(db, hand_on_pairs(db, ids))
     db.execute(f"DELETE FROM faces WHERE id IN {GIVEN}", given(ids))

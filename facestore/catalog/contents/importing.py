@@ -130,7 +130,7 @@ class Import:
         }
 
     def _match_unchanged(self, faces: Incoming, images: list[int], known: dict[int, Face]) -> dict[int, int]:
-        """A short cut for most rows of a repeated import: those with a key or a box that equal a known face."""
+        """Match the rows with a key or a box that equal a known face: a short cut for a repeated import."""
         by_rest = {face[:-1]: face_id for face_id, face in reversed(known.items()) if face.key or face.box}
         matches = {}
         for row, rest in enumerate(zip(images, faces.keys, faces.crop_px, faces.boxes, strict=True) if by_rest else ()):
@@ -190,7 +190,7 @@ class Import:
         return matches
 
     def _update(self, face_id: int, old: Face, brought: Face) -> bool:
-        """Take what the row brings and keep the rest."""
+        """Update a face with the values that its row has. Gives whether anything changed."""
         new = Face._make(kept if value is None else value for kept, value in zip(old, brought, strict=True))
         if new[:-1] != old[:-1]:
             self.db.execute(

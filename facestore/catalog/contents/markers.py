@@ -23,7 +23,7 @@ def digest(value: str | bytes | None) -> bytes | None:
 
 
 class Markers:
-    """What `forget` left to know its faces by."""
+    """The markers of forgotten faces, held in memory for one import."""
 
     def __init__(self, db: apsw.Connection) -> None:
         self.keys: set[bytes] = set()

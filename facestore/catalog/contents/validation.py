@@ -175,7 +175,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _as_text(times: Any) -> Any:
-    """numpy's times, which would otherwise become counts of nanoseconds."""
+    """numpy's times as ISO 8601 text. They would otherwise become counts of nanoseconds."""
     if getattr(getattr(times, "dtype", None), "kind", "") == "M" and isinstance(times, np.ndarray):
         return np.where(np.isnat(times), "", np.datetime_as_string(times, unit="s"))
     return times

@@ -192,7 +192,7 @@ class Database:
             raise CatalogError(f"{self.path} has been closed")
 
     def _require_same_file(self) -> None:
-        """Journals go by name, so a connection to a file that has lost its name would harm the one that took it."""
+        """Refuse a file that has lost its name. Journals go by name, so writing would harm the file that took it."""
         with suppress(OSError):
             if self._file is None or os.path.samestat(self._file, self.path.stat()):
                 return
@@ -343,7 +343,7 @@ def _reconnect_after_fork() -> None:
 
 @atexit.register
 def _close_at_exit() -> None:
-    """Closing runs the VFS's Python code, so it cannot be left until the interpreter has been taken apart."""
+    """Close every catalog before the interpreter is taken apart, since closing runs the VFS's Python code."""
     for database in list(_databases):
         if database._turn.acquire(blocking=False):
             database.close()

@@ -19,7 +19,7 @@ def copy_pages(source: apsw.Connection, target: apsw.Connection) -> None:
 
 
 def copy_to_new_file(source: apsw.Connection, destination: Path) -> None:
-    """The copy appears under its name only when it is whole, and is as private as the original."""
+    """Copy a catalog to a file, which appears only when it is whole and is as private as the original."""
     source.pragma("schema_version")  # takes the lock now, so that what fails below is the destination's fault
     try:
         with replacing(destination) as draft:

@@ -88,7 +88,7 @@ def _is_safe_to_close(descriptor: int) -> bool:
 
 
 def _disown_after_fork() -> None:
-    """A child shares its parent's descriptors, and so its locks. It must neither use them nor keep them alive."""
+    """Give up the descriptors that a child inherits. It must neither use its parent's locks nor keep them alive."""
     global _guard
     _guard = threading.RLock()
     for file in _in_use:

@@ -61,7 +61,7 @@ _RULES = (
 
 
 def find_problems(db: apsw.Connection) -> list[Problem]:
-    """In a file without damage. An altered schema is reported alone, since nothing read through it can be trusted."""
+    """List the problems of an undamaged file. An altered schema is reported alone, since it may falsify the rest."""
     return list(_schema_problems(db)) or [
         *_orphans(db),
         *_broken_rules(db),
@@ -110,7 +110,7 @@ def _schema_problems(db: apsw.Connection) -> Iterator[Problem]:
 
 
 def _altered(db: apsw.Connection) -> list[tuple[str, str, str]]:
-    """Tables need only exist: an app may add columns of its own."""
+    """The definitions that are missing or changed. Tables need only exist: an app may add columns of its own."""
     found = set(_definitions(db))
     tables = {name for kind, name, _ in found if kind == "table"}
     return [entry for entry in _blank()[0] if entry not in found and entry[1] not in tables]

@@ -104,7 +104,7 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
 
 
 def _nearest_among(db: apsw.Connection, code: bytes, wanted: int, among: Array) -> Array:
-    """vec0 takes several times as long over a long list of ids as it takes to read its chunks and count bits here."""
+    """Rank the given faces by Hamming distance in numpy. vec0 is several times slower over a long list of ids."""
     ids, held = _read_chunks(db, len(code))
     allowed = np.flatnonzero(np.isin(ids, among))
     if len(allowed) > wanted:
@@ -155,7 +155,7 @@ def count_faults(db: apsw.Connection) -> int:
 
 
 def _count_unreachable(db: apsw.Connection, code_bytes: int) -> int:
-    """vec0 lists its rows twice: by id, and in the chunks that a search walks. Only its own tables show the second."""
+    """Count the faces on which vec0's list of ids and the chunks that a search walks disagree."""
     searched = set(_read_chunks(db, code_bytes)[0].tolist()) - {0}
     return len(searched ^ set(columns(db, ["rowid"], f"{INDEX_TABLE}_rowids")[0].tolist()))
 

@@ -132,7 +132,7 @@ def _probabilities(db: apsw.Connection, face_id: int, ids: Array, cosines: Array
 
 
 def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
-    """Unknown sizes count as the median, which a large library takes from a sample."""
+    """The faces' sizes in pixels. Unknown ones count as the median, which a large library takes from a sample."""
     known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]))
     sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
     if np.isnan(sizes).any():
