@@ -46,7 +46,7 @@ def fill(catalog):
         ["/a.jpg", "relative/b.jpg", "=c.jpg", "/line\nbreak.jpg ", "007"],
         keys=[7, "007", " padded", "-x", "1.0"],
         boxes=[[-0.01, 1 / 3, 0.2, 0.3]] * 5,
-        crop_px=[112, 80.5, np.nan, 1000, 64],
+        crop_px=[112, 1.125, np.nan, 1000, 64],
         taken=["2019-07-14T16:30:00", "2019-07-14", None, "1950-01-01T00:00:00", "2019-07-14T16:30:00+02:00"],
         image_sizes=[[4032, 3024]] + [[np.nan, np.nan]] * 4,
     )

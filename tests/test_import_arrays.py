@@ -2,6 +2,7 @@ import io
 import pickle
 import tracemalloc
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -94,21 +95,38 @@ class Trap:
 
 def test_nothing_is_unpickled(catalog, npz, tmp_path):
     trap = Trap(tmp_path / "unpickled")
-    with pytest.raises(InputError, match=r"'name' holds pickled objects.*dtype=str"):
+    with pytest.raises(InputError, match=r"'name' is not .*dtype=str; pickled objects"):
         catalog.import_files(npz(name=np.array([trap] * 3)))
     (tmp_path / "faces.npy").write_bytes(pickle.dumps(trap))
-    with pytest.raises(InputError, match="not a numpy array"):
+    with pytest.raises(InputError, match="not a whole numpy array"):
         catalog.import_files(tmp_path / "faces.npy")
     assert not trap.path.exists()
 
 
-@pytest.mark.parametrize(
-    ("shape", "cause"),
-    [((10**12, 512), "more than this machine's memory"), ((3, 10**6), "the limit is"), ((3, 512), "cut short")],
-)
-def test_an_array_is_judged_by_its_header(catalog, npz, shape, cause):
-    with pytest.raises(InputError, match=cause):
+@pytest.mark.parametrize("shape", [(10**12, 512), (10**30, 2), (3, 512), (-3, 512)])
+def test_an_array_that_lacks_what_it_declares_is_refused(catalog, npz, shape):
+    with pytest.raises(InputError, match="'embeddings' is not a whole numpy array"):
         catalog.import_files(with_member(npz(embeddings=None), "embeddings", declared(shape)))
+
+
+def test_an_array_past_a_limit_is_refused(catalog, npz, monkeypatch):
+    with pytest.raises(InputError, match="rows of 1,200,000 bytes; the limit is"):
+        catalog.import_files(npz(embeddings=np.ones((3, 300_000), np.float32)))
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=100))
+    with pytest.raises(InputError, match="set TMPDIR"):
+        catalog.import_files(npz())
+    monkeypatch.setattr("facestore.formats.tables.arrays.memory_size", lambda: 100)
+    with pytest.raises(InputError, match="more than this machine's memory"):
+        catalog.import_files(npz())
+
+
+def test_unpacked_arrays_are_removed_even_after_an_error(catalog, npz, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    with pytest.raises(InputError):
+        catalog.import_files(npz(embeddings=VECTORS * 0))
+    catalog.import_files(npz())
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import tracemalloc
 from datetime import datetime
 
 import numpy as np
@@ -35,6 +38,9 @@ SAVED_AS = {
     "decimal commas": "sep=;\nimage;name;e0;e1\n1;Zoë;0,5;-0,25\n2;;1;2\n",
     "title and empty rows": 'Faces, by image\n,,\n\nimage,name,vector\n\n1,Zoë,"[0.5,-0.25]"\n,,\n \n2,,"[1,2]"\n,\n',
     "padded": "image , name , e0 , e1\n 1 , Zoë , 0.5 , -0.25\n 2 , , 1 , 2\n",
+    "spaced": 'image, name, embedding\n1, "Zoë", "[0.5, -0.25]" \n2, NULL, "[1, 2]"\n',
+    "old Mac": 'image,name,embedding\r1,Zoë,"[0.5,-0.25]"\r2,,"[1,2]"\r',
+    "typographic minus": "image|name|e0|e1\n1|Zoë|0,5|\N{MINUS SIGN}0,25\n2||1|2\n",
     "pandas": ",image,name,0,1\n0,1.0,Zoë,0.5,-0.25\n1,2.0,,1.0,2.0\n",
     "R": '"","image","name","V1","V2"\n"1",1,"Zoë",0.5,-0.25\n"2",2,NA,1,2\n',
     "shuffled": "emb_1,name,emb_0,image\n-0.25,Zoë,0.5,1\n2,NULL,1,2\n",
@@ -62,6 +68,75 @@ def test_names_and_keys_that_look_like_something_else_stay_text(catalog, load):
     names = ["NA", "007", "1e5", "nan", "None", "true", "2020-01-01", "'t Hooft", "=1+1"]
     load("image,key,name,e0,e1\n" + "".join(f"{row},{name},{name},1,2\n" for row, name in enumerate(names)))
     assert column(catalog, "name") == column(catalog, "key") == names
+
+
+def test_a_mark_for_a_gap_is_text_only_in_quotes(catalog, load):
+    load('image,key,name,e0,e1\n1,NULL,"NULL",1,2\n2,"\\N",\\N,1,2\n3,NULL,"a,""NULL"",b",1,2\n')
+    assert column(catalog, "key") == [None, "\\N", None]
+    assert column(catalog, "name") == ["NULL", None, 'a,"NULL",b']
+
+
+@pytest.mark.parametrize("sizes", [["9.375", "112.500"], ["80.125", "64"], ["1.2500", "1250"]])
+def test_a_point_that_cannot_mark_thousands_is_a_decimal_point(catalog, load, sizes):
+    load(f"image,e0,e1,crop_px\n1,1,2,{sizes[0]}\n2,1,2,{sizes[1]}\n")
+    assert column(catalog, "crop_px") == [float(size) for size in sizes]
+
+
+def test_a_number_with_both_a_point_and_a_comma_has_one_reading(catalog, load):
+    load("image;e0;e1;crop_px\n1;1;2;1.250,5\n2;1;2;1,250.5\n")
+    assert column(catalog, "crop_px") == [1250.5, 1250.5]
+
+
+def test_a_vector_may_be_longer_than_the_csv_modules_usual_cell(catalog, load):
+    assert load(f'image,embedding\n1,"[{",".join(["0.5" + "0" * 300] * 512)}]"\n').added == 1
+
+
+@pytest.mark.parametrize(("name", "first"), [("faces.csv", "image,e0,e1"), ("faces.jsonl", "")])
+def test_an_overlong_line_is_refused(load, name, first):
+    with pytest.raises(InputError, match="line 2 is longer than 4,194,304"):
+        load(f"{first}\n{'1' * 5_000_000}\n", name)
+
+
+def test_text_that_is_not_utf8_is_named_by_its_line_deep_in_a_file(load):
+    rows = b"".join(b'{"image": %d, "name": "Ann"}\n' % row for row in range(2000))
+    with pytest.raises(InputError, match="line 2001 is not UTF-8"):
+        load(rows + b'{"image": 1, "name": "Zo\xeb"}\n', "faces.jsonl")
+
+
+@pytest.mark.parametrize(("field", "length"), [("name", 500_000), ("name", 5_000_000), ("embedding", 500_000)])
+def test_a_long_text_that_parquet_repeats_is_refused_in_little_memory(catalog, tmp_path, field, length):
+    rows, file = 4096, tmp_path / "faces.parquet"
+    repeated = pa.DictionaryArray.from_arrays(pa.array([None] + [0] * (rows - 1), pa.int32()), ["x" * length])
+    if field == "embedding":
+        repeated = pa.ListArray.from_arrays(np.arange(rows + 1), repeated)
+    table = pa.table({"image": range(rows), "embedding": [[1.0, 2.0]] * rows, field: repeated})
+    pq.write_table(table, file, store_schema=False, compression="zstd", dictionary_pagesize_limit=1 << 24)
+    tracemalloc.start()
+    with pytest.raises(InputError, match=rf"faces\.parquet.*{field}"):
+        catalog.import_files(file)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+
+
+def test_only_parquet_needs_pyarrow(tmp_path):
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+import facestore
+catalog = facestore.open("library.db", create=True)
+catalog.add_faces([[1, 2]], [1])
+for ending in ["npz", "npy", "csv", "tsv", "jsonl"]:
+    catalog.export(f"faces.{ending}")
+    assert catalog.import_files(f"faces.{ending}").unchanged == 1
+for step in (catalog.export, catalog.import_files):
+    try:
+        step("faces.parquet")
+    except facestore.MissingExtraError as error:
+        print(error)
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert result.stdout.count("Parquet needs the parquet extra") == 2
 
 
 def test_only_relative_paths_are_joined_to_the_files_folder(catalog, load, tmp_path):
@@ -94,6 +169,8 @@ def test_a_box_may_be_fractions_pixels_or_corners(catalog, load, headings, cells
         (["2019-07-14T16:30", "2019:07:14 16:30:00", "7/14/2019 4:30 PM", "43660.6875"], "2019-07-14T16:30"),
         (["2019-07-14 16:30:00+00", "2019-07-14T16:30Z", "1563121800", "1563121800000"], "2019-07-14T16:30"),
         (["199907141630", "19990714163000", "931969800", "931969800000"], "1999-07-14T16:30"),
+        (["2019-W28-7", "20190714.0", "14-Jul-2019", "2019.7.14"], "2019-07-14"),
+        (["20190714_163000", "2019-07-14 16:30 UTC", "Sun Jul 14 2019 16:30:00 GMT+0200"], "2019-07-14T16:30:00"),
         (["01.02.2019"], "2019-02-01"),
         (["", "NaT", "0000:00:00 00:00:00"], ""),
     ],
@@ -105,7 +182,7 @@ def test_times_are_read_in_their_usual_spellings(catalog, load, spellings, expec
 
 @pytest.mark.parametrize(("clue", "expected"), [("14/07/2019", "2019-02-01"), ("07/14/2019", "2019-01-02")])
 def test_a_later_date_settles_whether_the_day_comes_first(catalog, load, monkeypatch, clue, expected):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(delimited, "CHUNK_TEXT", 256)
     load("image,e0,e1,taken\n" + "".join(f"{row},1,2,01/02/2019\n" for row in range(99)) + f"99,1,2,{clue}\n")
     assert column(catalog, "taken")[0].startswith(expected)
 
@@ -129,6 +206,7 @@ BAD_ROWS = {
     '9,"[[1,2],[3,4]]",,,': "several lists",
     "9,[1,2],,,": "5 cells but has 6; put quotes",
     '9,"[1,2]"': "5 cells but has 2",
+    "Total,,,,": "row of totals",
     ',"[1,2]",,,': "image '' is empty",
     '9,"[1,2]","[10,10,50,50]",,': "in pixels; add image_width",
     '9,"[1,2]","[0.1,null,0.5,0.5]",,': "box",
@@ -142,7 +220,7 @@ BAD_ROWS = {
 
 @pytest.mark.parametrize(("row", "cause"), BAD_ROWS.items(), ids=range(len(BAD_ROWS)))
 def test_a_bad_row_is_named_by_its_line_and_nothing_is_kept(catalog, load, monkeypatch, row, cause):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 512)
+    monkeypatch.setattr(delimited, "CHUNK_TEXT", 512)
     sound = "".join(f'{image},"[1,\n2]",,,\n\n' for image in range(100, 200))
     with pytest.raises(InputError, match=rf"faces\.csv line 303\b.*{cause}"):
         load(f"Title\nimage,embedding,box,taken,name\n{sound}{row}\n".encode(errors="surrogateescape"))
@@ -163,6 +241,12 @@ def test_a_bad_row_is_named_by_its_line_and_nothing_is_kept(catalog, load, monke
         ("image,key,x,y,w,e0,e1\n", "'x', 'y', 'w' but no 'h'"),
         ('image,e0,e1,note\n1,1,2,"open\n2,3,4,\n', "line 2 has an unclosed quote"),
         ("image;e0;e1;crop_px\n1;1;2;1,200\n", "line 2: the crop_px '1,200' is ambiguous"),
+        ("image;e0;e1;crop_px\n1;1;2;1.250\n2;1;2;98,5\n", "line 2: the crop_px '1.250' is ambiguous: write 1250 or"),
+        ("image;e0;e1;image_width;image_height\n1;1;2;12.000;3.000\n", "line 2: the image size '3.000' is ambiguous"),
+        ("image;e0;e1;x;y;w;h\n1;1;2;1.250;300;80;80\n", "line 2: the box '1.250' is ambiguous"),
+        ("image,e0,e1\n1,1,two\n", "line 2: the embedding .*'two'"),
+        ('image,e0,e1,note\n1,1,2,"open\n', "line 2 has an unclosed quote"),
+        ([{"image": 1, "embedding": [1, 10**400]}], "line 1: the embedding"),
         ("image,e0,e1\n1,1,2\n".encode("utf-16"), "not UTF-8"),
         ([{"image": 1, "embedding": [1, 2]}, [1, 2]], "line 2 is not one face"),
         ([{"image": 1, "embedding": [1, 2]}, {"embedding": [1, 2]}], "line 2: the image None is empty"),
@@ -190,7 +274,7 @@ def test_a_header_alone_adds_nothing(load, text):
 
 
 def test_json_rows_may_differ_in_keys_and_types(catalog, load, monkeypatch):
-    monkeypatch.setattr(json_lines, "LONGEST_LINE", 120)
+    monkeypatch.setattr(json_lines, "CHUNK_TEXT", 120)
     report = load(
         [
             {"image": 1, "embedding": VECTORS[0], "name": float("nan")},

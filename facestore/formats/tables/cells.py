@@ -9,6 +9,7 @@ import math
 import re
 import reprlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
@@ -25,9 +26,12 @@ T = TypeVar("T")
 # How databases, R and pandas spell an empty number, date or vector. Never applied to text: "NA" is a fine name.
 NOTHING = frozenset({"", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"})
 INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")  # "007" is text, since a number would lose its zeros
-THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+COMMA_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+POINT_THOUSANDS = re.compile(r"[1-9]\.[0-9]{3}")  # 80.125 is not one: nothing is 80,125 pixels wide
+GROUPED = re.compile(r"([1-9][0-9]{0,2})([.,])([0-9]{3}(?!\2)[.,][0-9]+)")  # 1,250.5 or 1.250,5
+DECIMAL_POINT = re.compile(r"(?![1-9][0-9]?\.[0-9]{3}(,|$)).*\.")  # a point that cannot be a thousands separator
 BRACKETED = re.compile(r"[\[({\s]*([^\[\](){}]*)[\])}\s]*")
-TYPOGRAPHY = str.maketrans(",\N{MINUS SIGN}", ".-", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}", "-", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
 FLAGS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
 
 
@@ -87,41 +91,49 @@ def number(cell: Any) -> float:
     if is_nothing(cell):
         return math.nan
     try:
-        return float(cell.translate(TYPOGRAPHY) if isinstance(cell, str) else cell)
-    except (TypeError, ValueError):
+        return float(cell.translate(TYPOGRAPHY).replace(",", ".") if isinstance(cell, str) else cell)
+    except (TypeError, ValueError, OverflowError):
         raise ValueError("is not a number") from None
-
-
-def measure(cell: Any) -> float:
-    """A number that may be in the thousands, where a comma has two readings."""
-    if isinstance(cell, str) and THOUSANDS.fullmatch(cell.strip()):
-        raise ValueError("is ambiguous: write it with a decimal point and no thousands separator")
-    return number(cell)
 
 
 def is_numeric(column: Column, dimensions: int) -> bool:
     return isinstance(column, np.ndarray) and column.dtype.kind in "fiu" and column.ndim == dimensions
 
 
-def numbers(column: Column, place: Place, field: str, parse: Callable[[Any], float] = measure) -> Array:
+def numbers(column: Column, place: Place, field: str, parse: Callable[[Any], float] = number) -> Array:
     """(n,) floats, NaN where a cell is empty."""
     if not is_numeric(column, 1):
         return np.array(each(parse, column, place, field), np.float64)
     return np.ma.filled(column if column.dtype.kind == "f" else column.astype(np.float64), np.nan)
 
 
+def measures(columns: Sequence[Column], place: Place, field: str) -> list[Array]:
+    """Columns of pixels. 1,250 has two readings, and so has 1.250 unless another cell has a plain decimal point."""
+    texts = (cell for column in columns if not is_numeric(column, 1) for cell in column if isinstance(cell, str))
+    has_decimal_points = any(DECIMAL_POINT.match(cell.strip()) for cell in texts)
+
+    def measure(cell: Any) -> float:
+        spelt = cell.strip() if isinstance(cell, str) else ""
+        if COMMA_THOUSANDS.fullmatch(spelt) or (not has_decimal_points and POINT_THOUSANDS.fullmatch(spelt)):
+            whole, fraction = re.split("[.,]", spelt)
+            raise ValueError(f"is ambiguous: write {whole}{fraction} or {whole}.{fraction}0")
+        grouped = GROUPED.fullmatch(spelt)
+        return number(grouped[1] + grouped[3] if grouped else cell)
+
+    return [numbers(column, place, field, measure) for column in columns]
+
+
 def split_vector(spelt: str) -> Any:
     """The items of "[1,2]", "[[1, 2]]", "{1,2}", "(1, 2)", "[1 2]" or "[1,5; 2,5]"."""
-    try:
+    if ";" in spelt:
+        spelt = spelt.replace(",", ".").replace(";", ",")
+    with suppress(orjson.JSONDecodeError):  # the usual spelling, and by far the quickest to parse
         return orjson.loads(spelt)
-    except orjson.JSONDecodeError:
-        match = BRACKETED.fullmatch(spelt)
     if "..." in spelt:
         raise ValueError("was shortened with '...' when it was written; write it as a list, with tolist()")
+    match = BRACKETED.fullmatch(spelt.translate(TYPOGRAPHY))
     if not match or sum(map(spelt.count, "[({")) != sum(map(spelt.count, "])}")):
         raise ValueError("is not a list of numbers in matching brackets")
-    if ";" in match[1]:
-        return match[1].replace(",", ".").split(";")
     return match[1].strip().removesuffix(",").split(",") if "," in match[1] else match[1].split()
 
 
@@ -131,8 +143,8 @@ def vector(cell: Any) -> Array | None:
         return None
     try:
         values = np.asarray(items.tolist() if getattr(items, "dtype", None) == np.object_ else items, np.float64)
-    except (TypeError, ValueError):
-        raise ValueError("is not a list of numbers") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"is not a list of numbers ({error!s:.80})") from None
     if values.ndim == 0:
         raise ValueError("is not a list of numbers")
     if values.size != values.shape[-1]:
@@ -153,8 +165,8 @@ def stack(rows: Sequence[Array | None], place: Place, field: str, width: int | N
 def matrix(columns: Sequence[Column], place: Place, field: str, width: int | None = None) -> tuple[Array, Array]:
     """A field of several numbers, from one column of lists or a column for each: (n, width), and which rows have it."""
     if len(columns) > 1:
-        parse = measure if width else number
-        values = np.array([numbers(column, place, field, parse) for column in columns]).T
+        parts = measures(columns, place, field) if width else [numbers(column, place, field) for column in columns]
+        values = np.array(parts).T
         gaps = np.flatnonzero(np.isnan(values).all(axis=1)).tolist()
         present = np.ones(len(values), bool)
         present[gaps] = [not all(is_empty(column[row]) for column in columns) for row in gaps]

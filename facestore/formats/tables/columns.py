@@ -12,6 +12,8 @@ Column: TypeAlias = Any  # a list of Python values, or a numpy array (masked whe
 Place: TypeAlias = Callable[[int], str]
 
 CHUNK_ROWS = 4096
+CHUNK_BYTES = 32 << 20
+LONGEST_TEXT = 4 << 20  # of a line or a cell
 
 # Each field with the headings that it goes by when one column holds it.
 HEADINGS = {
@@ -60,13 +62,22 @@ class Layout(NamedTuple):
         used = set(self.used)
         return [heading for position, heading in enumerate(self.headings) if heading.strip() and position not in used]
 
+    def chunk(self, columns: Mapping[int, Column], place: Place) -> Chunk:
+        """Sort the used columns, given by position, into their fields."""
+        fields = {field: [columns[position] for position in positions] for field, positions in self.fields.items()}
+        return Chunk(fields, self.unused, place)
+
 
 class Chunk(NamedTuple):
     """Some rows of a file, as a reader found them."""
 
-    layout: Layout
-    columns: Mapping[int, Column]  # the used columns, by position
+    fields: dict[str, list[Column]]  # each field's columns, in the order of its parts
+    unused: list[str]  # the other columns' headings
     place: Place  # names a row of this chunk in an error: "faces.csv line 12"
+
+
+def rows_per_chunk(row_bytes: int) -> int:
+    return max(1, min(CHUNK_ROWS, CHUNK_BYTES // max(row_bytes, 1)))
 
 
 def numbering(label: str, numbers: Sequence[int]) -> Place:
@@ -82,6 +93,7 @@ FIELDS = {fold(heading): field for field, headings in HEADINGS.items() for headi
 
 
 def find_layout(headings: Sequence[str], source: str) -> Layout:
+    """Match a file's headings to fields, or refuse the file."""
     folded = [fold(heading) for heading in headings]
     fields: dict[str, list[int]] = {}
     for position, heading in enumerate(folded):
@@ -98,7 +110,9 @@ def find_layout(headings: Sequence[str], source: str) -> Layout:
         refuse_partial_box(folded, headings, source)
     if "embedding" not in fields and (numbered := numbered_vector(folded, Layout(fields, headings), source)):
         fields["embedding"] = numbered
-    return Layout(fields, headings)
+    layout = Layout(fields, headings)
+    require_faces(layout, source)
+    return layout
 
 
 def refuse_partial_box(folded: Sequence[str], headings: Sequence[str], source: str) -> None:

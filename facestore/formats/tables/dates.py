@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from dateutil.parser import parse
+
 from facestore.formats.tables.cells import is_nothing
 
-YEAR_FIRST = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)(?!\d)(.*)")  # includes EXIF's 2024:02:01
+ISO = re.compile(r"\d{4}-(\d\d-\d\d|W\d\d-\d)([T ]\d\d:\d\d[-+:.\dZ]*)?")
+YEAR_FIRST = re.compile(r"^(\d{4})[:/.](\d\d?)[:/.](\d\d?)(?!\d)")  # includes EXIF's 2024:02:01
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)(.*)")
 COMPACT = re.compile(r"(19|20)[0-9]{10}([0-9]{2})?")  # 202402011430
-MONTH_NAME = re.compile(r"[^\W\d]{3}")
+WORD = re.compile(r"[^\W\d]{3}")
 UNSET = re.compile(r"0000[-:]00[-:]00.*|0001-01-01.*")  # what cameras, MySQL and Go write for no date
 TICKS = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}  # in a second of Unix time, by the number of digits
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -43,7 +46,7 @@ def iso_time(cell: Any, day_first: Callable[[], bool | None]) -> str | None:
     if match := YEAR_LAST.fullmatch(spelt):
         spelt = year_first(match, day_first)
     try:
-        return moment(spelt).isoformat()
+        return (from_number(spelt) or from_text(spelt)).isoformat()
     except (ValueError, OverflowError):
         raise ValueError(NOT_A_DATE) from None
 
@@ -58,30 +61,26 @@ def year_first(match: re.Match[str], day_first: Callable[[], bool | None]) -> st
     return f"{year}-{first}-{second}{time}" if order is False else f"{year}-{second}-{first}{time}"
 
 
-def moment(spelt: str) -> date:
+def from_number(spelt: str) -> date | None:
+    """A spreadsheet's day number or a Unix time. None for anything else."""
     if SPREADSHEET_DAYS.fullmatch(spelt):
         when = SPREADSHEET_EPOCH + timedelta(seconds=round(float(spelt.replace(",", ".")) * 86400))
         return when.date() if spelt.isdecimal() else when
-    if COMPACT.fullmatch(spelt):
-        return datetime.fromisoformat(f"{spelt[:8]}T{spelt[8:]}")
     whole = spelt.partition(".")[0]
-    if whole.isdecimal() and len(whole) in TICKS:
+    if whole.isdecimal() and len(whole) in TICKS and not COMPACT.fullmatch(spelt):
         return EPOCH + timedelta(seconds=float(spelt) // TICKS[len(whole)])
-    if match := YEAR_FIRST.fullmatch(spelt):
-        spelt = f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}{match[4]}"
-    try:
-        return date.fromisoformat(spelt) if len(spelt) <= 10 else datetime.fromisoformat(spelt)
-    except ValueError:
-        if match or (MONTH_NAME.search(spelt) and re.search(r"\d{4}", spelt)):
-            return written_out(spelt)
-        raise
+    return None
 
 
-def written_out(spelt: str) -> date:
-    """A date such as "1 Feb 2024, 2:30 PM". The parser fills gaps from a default, so two defaults show the gaps."""
-    from dateutil.parser import parse
-
-    one, other = (parse(spelt, default=datetime(2000 + 4 * n, n, n, n), ignoretz=True) for n in (1, 3))
+def from_text(spelt: str) -> date:
+    """A date such as "2024:02:01 14:30" or "1 Feb 2024". The parser fills gaps from a default, so two show the gaps."""
+    spelt = YEAR_FIRST.sub(r"\1-\2-\3", spelt).replace("_", " ").removesuffix(".0")
+    if ISO.fullmatch(spelt):  # most dates, at a fraction of the parser's cost
+        return datetime.fromisoformat(spelt) if len(spelt) > 10 else date.fromisoformat(spelt)
+    in_words = bool(WORD.search(spelt))  # its zone is dropped: "GMT+2" and "CST" each have several meanings
+    if not (re.search(r"\d{4}", spelt) if in_words else re.match(r"\d{4}-|\d{8}", spelt)):
+        raise ValueError(NOT_A_DATE)  # the parser would guess at the century, or at the order of day and month
+    one, other = (parse(spelt, default=datetime(2000 + 4 * n, n, n, n), ignoretz=in_words) for n in (1, 3))
     if one.date() != other.date():
         raise ValueError(NOT_A_DATE)
     return one if one.hour == other.hour else one.date()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -29,6 +28,7 @@ FORMATS = {
     ".ndjson": "json_lines",
     ".parquet": "parquet",
 }
+TOTALS = ("total", "totals", "grand total", "sum")  # what a spreadsheet puts in the first cell below a table
 SMALLEST_PIXEL_BOX = 2  # a box this wide or high cannot be a fraction of the photograph
 
 
@@ -52,8 +52,8 @@ class FaceFile:
 
     def batches(self) -> Iterator[FaceBatch]:
         try:
-            for chunk in one_ahead(self._read(self.path)):
-                self.unused.update(dict.fromkeys(chunk.layout.unused))
+            for chunk in self._read(self.path):
+                self.unused.update(dict.fromkeys(chunk.unused))
                 yield self._batch(chunk)
         except OSError as error:
             raise InputError(f"{self.path} cannot be read: {error.strerror or error}") from error
@@ -62,7 +62,7 @@ class FaceFile:
         images = identifiers(chunk, "image", self._image)
         embeddings, has_vector = vectors(chunk)
         sizes = image_sizes(chunk)
-        crop_px = [cells.numbers(column, chunk.place, "crop_px") for column in columns(chunk, "crop_px")]
+        crop_px = cells.measures(columns(chunk, "crop_px"), chunk.place, "crop_px")
         return FaceBatch(
             images=images,
             embeddings=embeddings,
@@ -84,6 +84,8 @@ class FaceFile:
             return image
         if image is None or cells.is_nothing(image):
             raise ValueError("is empty; every face needs its photograph's path or key")
+        if image.lower().removesuffix(":") in TOTALS:
+            raise ValueError(f"marks a row of totals; delete the row, or write ./{image} for a file of that name")
         return os.path.normpath(os.path.join(self._folder, image)) if is_relative(image) else image
 
     def _model(self, chunk: Chunk) -> str | None:
@@ -100,17 +102,8 @@ class FaceFile:
         return dates.is_day_first(cell for chunk in chunks for column in columns(chunk, "taken") for cell in column)
 
 
-def one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """Read the next chunk on another thread while this one is stored. Unzipping and pyarrow both release the GIL."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, chunks, None)
-        while chunk := coming.result():
-            coming = pool.submit(next, chunks, None)
-            yield chunk
-
-
 def columns(chunk: Chunk, field: str) -> list[Column]:
-    return [chunk.columns[position] for position in chunk.layout.fields.get(field, [])]
+    return chunk.fields.get(field, [])
 
 
 def parsed(chunk: Chunk, field: str, parse: Callable[[Any], Any]) -> Any:
@@ -153,7 +146,7 @@ def boxes(chunk: Chunk, sizes: Array | None) -> Array | None:
     if not (found := columns(chunk, "box") or columns(chunk, "corners")):
         return None
     values = cells.matrix(found, chunk.place, "box", 4)[0].astype(np.float64)
-    if "corners" in chunk.layout.fields:
+    if "corners" in chunk.fields:
         values[:, 2:] -= values[:, :2]
     in_pixels = (values[:, 2:] >= SMALLEST_PIXEL_BOX).any(axis=1)
     scale = np.full_like(values, np.nan) if sizes is None else np.tile(sizes, 2)

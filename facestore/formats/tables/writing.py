@@ -50,9 +50,12 @@ class Table:
         self._spool.readinto(vectors.ravel())  # type: ignore[attr-defined]
         return vectors
 
-    def vector_list(self, rows: slice) -> list[Array | None]:
-        pairs = zip(self.vectors(rows), self.has_vector[rows], strict=True)
-        return [vector if present else None for vector, present in pairs]
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Each face's values in the order of `columns`, and last its vector or None."""
+        for rows in self.slices():
+            pairs = zip(self.vectors(rows), self.has_vector[rows], strict=True)
+            vectors = [vector if present else None for vector, present in pairs]
+            yield from zip(*(values[rows] for values in self.columns.values()), vectors, strict=True)
 
     def _keep_vectors(self, batch: FaceBatch, first: int) -> None:
         if batch.embeddings is not None:
