@@ -16,7 +16,7 @@ class Model:
     @classmethod
     def read(cls, catalog):
         return cls(
-            {row[0]: row[1:] for row in catalog.sql("SELECT * FROM people")},
+            {row[0]: row[1:] for row in catalog.sql("SELECT id, name, born, hidden FROM people")},
             {row[0]: row[1] for row in catalog.sql("SELECT * FROM confirmations")},
             {row[:]: True for row in catalog.sql("SELECT * FROM rejections")},
             {row[0]: True for row in catalog.sql("SELECT * FROM ignored_faces")},

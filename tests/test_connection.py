@@ -14,7 +14,7 @@ from sharing import exit_code, forked, linux_only, make_catalog, outside, python
 from stored import USER_TABLES, contents
 
 import facestore
-from facestore.catalog.file import guards, migrations
+from facestore.catalog.file import guards
 from facestore.errors import CatalogError, ConflictError, InputError, NotFoundError
 
 
@@ -53,7 +53,7 @@ SPOILERS = {
     "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
     "truncated: its end": lambda path: os.truncate(path, path.stat().st_size - 100),
     "is truncated": lambda path: os.truncate(path, 60),
-    "format version 2, newer than 1: upgrade": lambda path: outside(path, "PRAGMA user_version = 2"),
+    "format version 99, newer than 2: upgrade": lambda path: outside(path, "PRAGMA user_version = 99"),
     "format version 0": lambda path: outside(path, "PRAGMA user_version = 0"),
 }
 
@@ -96,28 +96,9 @@ def test_a_write_to_a_file_that_was_moved_or_deleted_is_refused_rather_than_lost
 
 
 def test_a_write_is_refused_once_a_newer_facestore_has_migrated_the_open_file(catalog):
-    outside(catalog.path, "PRAGMA user_version = 2")
+    outside(catalog.path, "PRAGMA user_version = 99")
     with pytest.raises(CatalogError, match="upgrade"):
         catalog.confirm(1, "Grandma")
-
-
-def test_each_migration_commits_alone_and_after_a_backup(catalog, monkeypatch):
-    newer = migrations.schema().replace("PRAGMA user_version = 1", "PRAGMA user_version = 3")
-    monkeypatch.setattr(migrations, "schema", lambda: newer)
-    monkeypatch.setitem(migrations.MIGRATIONS, 1, "CREATE TABLE second (id)")
-    monkeypatch.setitem(migrations.MIGRATIONS, 2, "CREATE TABLE third (id); SELECT a_mistake")
-
-    def state(path):
-        tables = outside(path, "SELECT name FROM sqlite_master WHERE name IN ('second', 'third')", [])
-        return outside(path, "PRAGMA user_version", [])[0][0], [name for (name,) in tables]
-
-    with pytest.raises(facestore.FacestoreError, match="a_mistake"):
-        facestore.open(catalog.path)
-    assert state(catalog.path) == (2, ["second"])
-    assert state(f"{catalog.path}.version-1.backup") == (1, [])
-    monkeypatch.setitem(migrations.MIGRATIONS, 2, "CREATE TABLE third (id)")
-    facestore.open(catalog.path).close()
-    assert state(catalog.path) == (3, ["second", "third"])
 
 
 def test_sqlites_name_for_memory_makes_no_file_of_that_name(tmp_path, monkeypatch):

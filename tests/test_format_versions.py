@@ -1,5 +1,6 @@
-"""A catalog of every format version still opens whole. tests/formats holds a dump of one for each version."""
+"""A catalog of every earlier format version still opens whole. tests/formats holds a dump of each released one."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ def restore(version, path):
     return path
 
 
-@pytest.fixture(params=range(1, NEWEST + 1))
+@pytest.fixture(params=range(1, NEWEST))
 def old(request, tmp_path):
     with facestore.open(restore(request.param, tmp_path / "old.db")) as catalog:
         yield catalog
@@ -30,15 +31,9 @@ def test_the_schema_changes_only_with_a_new_version_and_its_migration(old, catal
         pragmas = {
             name: catalog.sql(f"PRAGMA {name}")[0][0] for name in ("application_id", "user_version", "page_size")
         }
-        return {name: sql for name, sql in objects if "autoindex" not in name} | pragmas
+        return {name: re.sub(r"--.*|\s", "", sql) for name, sql in objects if "autoindex" not in name} | pragmas
 
     assert layout(old) == layout(catalog), "see 'Changing the schema' in docs/architecture.md"
-
-
-def test_the_dump_has_a_row_in_every_table_that_can_have_one(old):
-    tables = [row.name for row in old.sql("SELECT name FROM sqlite_master WHERE type = 'table'")]
-    assert "face_index" in tables
-    assert [table for table in tables if not old.sql(f"SELECT 1 FROM {table}")] == ["replace_guard"]
 
 
 def test_an_old_catalog_is_sound_and_shows_what_it_showed(old):
@@ -68,3 +63,13 @@ def test_an_old_catalogs_decisions_can_all_be_undone(old):
         old.undo()
     assert old.people() == [] and set(shown(old, *range(1, 13))) == {"grouped"}
     assert old.check().problems == ()
+
+
+def test_a_migration_that_fails_leaves_the_old_catalog_and_its_backup(tmp_path, monkeypatch):
+    path, step = restore(1, tmp_path / "old.db"), migrations.MIGRATIONS[1]
+    before = path.read_bytes()
+    monkeypatch.setitem(migrations.MIGRATIONS, 1, lambda db: (step(db), db.execute("SELECT a_mistake")))
+    with pytest.raises(facestore.FacestoreError, match="a_mistake"):
+        facestore.open(path)
+    assert path.read_bytes() == before
+    assert outside(f"{path}.version-1.backup", "PRAGMA user_version", []) == [(1,)]

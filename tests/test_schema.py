@@ -4,7 +4,7 @@ import pytest
 from small_library import shell, shown, small_catalog, vectors
 from stored import USER_TABLES, user_rows
 
-from facestore.catalog.file.migrations import schema
+from facestore.catalog.file.definitions import schema
 
 SETTINGS = ["", "PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA trusted_schema = OFF;"]
 
@@ -29,7 +29,7 @@ def write(catalog, script):
 def test_the_shell_can_build_the_schema_and_read_every_table_and_view(catalog, tmp_path):
     names = [row.name for row in catalog.sql("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
     write(catalog, "".join(f"SELECT count(*) FROM (SELECT * FROM {name});" for name in names if name != "face_index"))
-    assert shell(catalog, f".open '{tmp_path}/new.db'\n{schema()} PRAGMA user_version").stdout == "1\n"
+    assert shell(catalog, f".open '{tmp_path}/new.db'\n{schema()} PRAGMA user_version").stdout == "2\n"
 
 
 def test_each_table_says_whose_it_is(catalog):
@@ -120,7 +120,7 @@ def test_the_schema_refuses_what_makes_no_sense(catalog):
     before = user_rows(catalog)
     for script, message in {
         "INSERT INTO faces (image_id) VALUES (99)": "no image has that id",
-        "INSERT INTO faces VALUES (NULL, 1, NULL, 10, 20, 90, 90, NULL)": "a box is",
+        "INSERT INTO faces VALUES (NULL, 1, NULL, 10, 20, 90, 90, NULL, NULL)": "a box is",
         "INSERT INTO faces (image_id, box_left) VALUES (1, 0.5)": "a box is",
         "INSERT INTO vectors SELECT 99, embedding FROM vectors LIMIT 1": "no face has that id",
         "INSERT OR REPLACE INTO vectors VALUES (1, x'0000803f0000803f')": "4 bytes",

@@ -19,7 +19,7 @@ from typing import Any, Self
 
 import apsw
 
-from facestore.catalog.file import failures, guards, locks, migrations
+from facestore.catalog.file import definitions, failures, guards, locks, migrations
 from facestore.catalog.file.copying import copy_to_new_file
 from facestore.catalog.rows import Parameters, Rows, fetch
 from facestore.errors import CatalogError, InputError
@@ -227,9 +227,14 @@ class Database:
             db.execute(f"PRAGMA page_size = {migrations.declared('page_size')}")
             with self._transaction(writing=True):
                 if self._is_blank():  # another program may have been quicker
-                    db.execute(migrations.schema()).fetchall()
+                    migrations.create(db)
         if self._format_version() < migrations.declared("user_version"):
             self._migrate()
+        with self.reading() as db:
+            outdated = definitions.outdated(db)
+        if outdated:  # a file that cannot be written, or has lost a table, opens as it is, and `check` says the rest
+            with suppress(CatalogError, InputError), self._transaction(writing=True) as db:
+                definitions.refresh(db)
 
     def _is_blank(self) -> bool:
         with self.reading() as db:
@@ -258,11 +263,8 @@ class Database:
         with self.reading() as db:
             version = self._format_version()
             copy_to_new_file(db, self.path.with_name(f"{self.path.name}.version-{version}.backup"))
-        for step in range(version, migrations.declared("user_version")):
-            with self._transaction(writing=True) as db:
-                if db.pragma("user_version") == step:  # another program may have been quicker
-                    db.execute(migrations.MIGRATIONS[step]).fetchall()
-                    db.execute(f"PRAGMA user_version = {step + 1}")
+        with self._transaction(writing=True) as db:
+            migrations.upgrade(db)
 
 
 _NOT_READING = "that SQL does more than read; to change the catalog, pass write=True (--write)"

@@ -6,12 +6,10 @@ from collections.abc import Callable
 
 import apsw
 
+from facestore.catalog.file.definitions import DERIVED_TABLES
+
 Guard = Callable[[int, str | None, str | None, str | None, str | None], int]
 
-DERIVED_TABLES = frozenset(
-    {"clusters", "suggestions", "runners_up", "lookalikes", "calibration", "regroups"}
-    | {"changes", "stale_vectors", "neighbour_index", "replace_guard"}
-)
 _ROUTINE = "routine_"  # views whose triggers are procedures; what they write is asked about in its turn
 INDEX_TABLE = "face_index"
 

@@ -11,7 +11,7 @@ import apsw
 
 from facestore.catalog.arrays import embedding_model, is_sound, vector_blocks
 from facestore.catalog.file import migrations
-from facestore.catalog.file.guards import DERIVED_TABLES
+from facestore.catalog.file.definitions import DERIVED_TABLES
 from facestore.catalog.neighbours import index
 from facestore.catalog.results import Kind, Problem
 from facestore.common.words import sample
@@ -125,7 +125,7 @@ def _definitions(db: apsw.Connection) -> list[tuple[str, str, str]]:
 def _blank() -> tuple[list[tuple[str, str, str]], list[tuple[str, str, str, str]]]:
     """The definitions in a new catalog, and its foreign keys as table, column, parent and parent's column."""
     with closing(apsw.Connection(":memory:")) as db:
-        db.execute(migrations.schema()).fetchall()
+        migrations.create(db)
         references = """SELECT name, "from", "table", coalesce("to", 'rowid')
                         FROM sqlite_master, pragma_foreign_key_list(name) WHERE type = 'table'"""
         return _definitions(db), list(db.execute(references))

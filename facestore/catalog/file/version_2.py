@@ -1,0 +1,48 @@
+"""The step from format version 1 to 2."""
+
+from __future__ import annotations
+
+import apsw
+
+from facestore.catalog.file import definitions
+from facestore.errors import CatalogError
+
+NEW_TABLES = (
+    "affirmations",
+    "ignored_cluster_faces",
+    "settings",
+    "cluster_vectors",
+    "doubts",
+    "regrouped_faces",
+)
+NEW_INDEXES = ("people_by_cover",)
+
+_NEW_COLUMNS = """
+    ALTER TABLE faces ADD COLUMN sharp_px REAL CHECK (sharp_px > 0 AND sharp_px <= 1e6);
+    ALTER TABLE people ADD COLUMN cover_face_id INTEGER REFERENCES faces;
+    ALTER TABLE clusters ADD COLUMN ignored INTEGER NOT NULL DEFAULT 0 CHECK (ignored IN (0, 1))"""
+
+# SQLite's way to loosen a CHECK. Building the table anew would lose an app's columns, indexes and triggers on it.
+_NEW_STATUS = """
+    PRAGMA writable_schema = ON;
+    UPDATE sqlite_master
+        SET sql = replace(sql, 'OR status = ''withheld''', 'OR status = ''withheld'' OR status = ''ignored''')
+        WHERE type = 'table' AND name = 'suggestions';
+    PRAGMA writable_schema = RESET"""
+
+_SETTINGS = """
+    INSERT INTO settings (id, slope, intercept, size_weight)
+        SELECT 1, slope, intercept, size_weight FROM calibration WHERE pinned"""
+
+
+def migrate(db: apsw.Connection) -> None:
+    taken = {definition.name.lower() for definition in definitions.stored(db).values()}
+    if clashes := sorted(taken.intersection(NEW_TABLES)):
+        raise CatalogError(
+            f"format version 2 needs the table name {', '.join(clashes)}, which another program uses in {db.filename}:"
+            " rename that table, then open the catalog again"
+        )
+    db.execute(_NEW_STATUS).fetchall()
+    db.execute(_NEW_COLUMNS)
+    definitions.create_tables(db, *NEW_TABLES, *NEW_INDEXES)
+    db.execute(_SETTINGS)
