@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+from datetime import date
+from numbers import Real
 from typing import Any
 
 import apsw
 
+from facestore.catalog.contents.images import stored_path
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import Image, Person, column, find_cluster, find_person, fold, identifier, whole_number
-from facestore.catalog.rows import Row, Rows, fetch, make_row
+from facestore.catalog.lookup import (
+    Image,
+    Key,
+    Person,
+    column,
+    find_cluster,
+    find_faces,
+    find_person,
+    fold,
+    identifier,
+    iso_time,
+    several,
+    whole_number,
+)
+from facestore.catalog.row_types import ClusterRow, FaceRow, InfoRow, PersonRow, PhotoRow
+from facestore.catalog.rows import Parameters, Rows, fetch
 from facestore.errors import InputError, NotFoundError
 from facestore.records import STATUSES
 
@@ -25,6 +44,20 @@ _FACE_DETAILS = """
     LEFT JOIN runners_up AS runner ON runner.face_id = face.id AND runner.person_id = (
         SELECT person_id FROM face_runners_up WHERE face_id = face.id ORDER BY probability DESC LIMIT 1)
     LEFT JOIN people AS person ON person.id = runner.person_id"""
+# A time is compared as the photograph's clock showed it, and only as finely as both it and the bound are given.
+_PHOTOS = """
+    SELECT image_id, path, taken, confidence
+    FROM ({shown}) AS shown CROSS JOIN images ON images.id = image_id
+    WHERE image_id NOT IN (SELECT image_id FROM person_photos WHERE person_id IN ({without}))
+      AND confidence >= :least
+      AND (:since IS NULL OR replace(taken, ' ', 'T') >= substr(:since, 1, length(taken)))
+      AND (:until IS NULL OR substr(replace(taken, ' ', 'T'), 1, length(:until)) <= :until)
+    ORDER BY replace(taken, ' ', 'T') NULLS LAST, path"""
+_YEAR_OR_MONTH = re.compile("[0-9]{4}(-(0[1-9]|1[0-2]))?")
+_OWN_TRANSACTION = re.compile(
+    r"\s*BEGIN(?:\s+(?:DEFERRED|IMMEDIATE|EXCLUSIVE))?(?:\s+TRANSACTION)?\s*;(.*;)\s*COMMIT\s*(?:;\s*)?",
+    re.IGNORECASE | re.DOTALL,
+)
 _INFO = """
     SELECT name AS model, dimension,
            (SELECT count(*) FROM images) AS images,
@@ -45,22 +78,24 @@ _INFO = """
     FROM embedding_model"""
 
 
-def people(file: Database, hidden: bool, search: str | None, limit: int | None, offset: int) -> Rows:
+def people(file: Database, hidden: bool, search: str | None, limit: int | None, offset: int) -> Rows[PersonRow]:
     page = _page(limit, offset)
     with file.reading() as db:
         query = f"{_PEOPLE} WHERE :hidden OR NOT hidden ORDER BY faces DESC, name, id"
         if not search:
-            return fetch(db, f"{query} {_PAGE}", {"hidden": bool(hidden), **page})
+            return fetch(db, f"{query} {_PAGE}", {"hidden": bool(hidden), **page}).of(PersonRow)
         everyone, part = fetch(db, query, {"hidden": bool(hidden)}), fold(search)
-    return Rows(everyone.columns, [row for row in everyone if part in fold(row.name)][offset:][:limit])
+    return Rows(everyone.columns, [row for row in everyone if part in fold(row.name)][offset:][:limit]).of(PersonRow)
 
 
-def person(file: Database, person: Person) -> Row:
+def person(file: Database, person: Person) -> PersonRow:
     with file.reading() as db:
-        return fetch(db, f"{_PEOPLE} WHERE person_id = ?", [find_person(db, person)])[0]
+        return fetch(db, f"{_PEOPLE} WHERE person_id = ?", [find_person(db, person)]).of(PersonRow)[0]
 
 
-def clusters(file: Database, person: Person | None, named: bool | None, limit: int | None, offset: int) -> Rows:
+def clusters(
+    file: Database, person: Person | None, named: bool | None, limit: int | None, offset: int
+) -> Rows[ClusterRow]:
     with file.reading() as db:
         if person is not None:
             condition = f"person_id = {find_person(db, person)}"
@@ -70,7 +105,7 @@ def clusters(file: Database, person: Person | None, named: bool | None, limit: i
             condition = f"{unnamed} OR {visible}" if named is None else visible if named else unnamed
         query = f"""SELECT cluster_id AS id, person_id, name, size, cover_face_id FROM cluster_summaries
                     WHERE {condition} ORDER BY size DESC, id {_PAGE}"""
-        return fetch(db, query, _page(limit, offset))
+        return fetch(db, query, _page(limit, offset)).of(ClusterRow)
 
 
 def faces(
@@ -82,7 +117,7 @@ def faces(
     order: str,
     limit: int | None,
     offset: int,
-) -> Rows:
+) -> Rows[FaceRow]:
     for value, what, allowed in (order, "order", _ORDERS), (status or "alone", "status", STATUSES):
         if value not in allowed:
             raise InputError(f"{what} must be one of {', '.join(allowed)}, not {value!r}")
@@ -93,19 +128,56 @@ def faces(
             "image_id": None if image is None else _find_image(db, image),
             "status": status,
         }
-        condition = " AND ".join(f"{name} = :{name}" for name, value in wanted.items() if value) or "true"
-        page = f"SELECT * FROM face_identities WHERE {condition} ORDER BY {_ORDERS[order]} {_PAGE}"
-        query = f"WITH page AS MATERIALIZED ({page}) {_FACE_DETAILS} ORDER BY page.{_ORDERS[order]}"
-        return fetch(db, query, wanted | _page(limit, offset))
+        return _faces(db, wanted, order, _page(limit, offset))
 
 
-def info(file: Database) -> Row:
+def face(file: Database, face_id: int | None, key: Key | None) -> FaceRow:
+    if (face_id is None) == (key is None):
+        raise InputError("give either a face's id, or key= with your own key for it")
+    with file.reading() as db:
+        if key is not None:
+            face_id = db.execute("SELECT id FROM faces WHERE key = ?", [identifier(key, "a key")]).get
+            if face_id is None:
+                raise NotFoundError(f"no face has the key {key}")
+        return _faces(db, {"face_id": find_faces(db, [face_id])[0]}, "id", _page(1, 0))[0]
+
+
+def photos(
+    file: Database,
+    people: Person | Iterable[Person],
+    without: Person | Iterable[Person],
+    min_confidence: float,
+    since: str | date | None,
+    until: str | date | None,
+    limit: int | None,
+    offset: int,
+) -> Rows[PhotoRow]:
+    if not isinstance(min_confidence, Real) or not 0 <= float(min_confidence) <= 1:
+        raise InputError(f"min_confidence is a probability from 0 to 1, not {min_confidence!r:.60}")
+    bounds = {"least": float(min_confidence), "since": _bound(since, "since"), "until": _bound(until, "until")}
+    with file.reading() as db:
+        wanted, unwanted = ({str(find_person(db, one)) for one in several(group)} for group in (people, without))
+        shown = "SELECT id AS image_id, 1.0 AS confidence FROM images"
+        if wanted:
+            shown = f"""SELECT image_id, min(confidence) AS confidence FROM person_photos
+                        WHERE person_id IN ({", ".join(wanted)}) GROUP BY image_id HAVING count(*) = {len(wanted)}"""
+        query = _PHOTOS.format(shown=shown, without=", ".join(unwanted))
+        return fetch(db, f"{query} {_PAGE}", bounds | _page(limit, offset)).of(PhotoRow)
+
+
+def info(file: Database) -> InfoRow:
     with file.reading() as db:
         facts: dict[str, Any] = {"path": str(file.path), "bytes": file.path.stat().st_size}
         facts |= dict(fetch(db, _INFO)[0])
     facts["alone"] = facts["faces"] - sum(facts[status] for status in STATUSES)
     facts["needs_regroup"] = bool(facts["needs_regroup"])
-    return make_row(facts, facts.values())
+    return Rows(facts, [facts.values()]).of(InfoRow)[0]
+
+
+def sql(file: Database, query: str, parameters: Parameters, write: bool) -> Rows:
+    """Run SQL in one transaction, which stands in for a BEGIN and COMMIT around the whole script."""
+    script = _OWN_TRANSACTION.fullmatch(query) if isinstance(query, str) else None
+    return file.sql(script[1] if script else query, parameters, write)
 
 
 def all_names(file: Database) -> list[str]:
@@ -114,12 +186,26 @@ def all_names(file: Database) -> list[str]:
         return column(db, "SELECT name FROM people")
 
 
+def _faces(db: apsw.Connection, wanted: dict[str, Any], order: str, paging: dict[str, Any]) -> Rows[FaceRow]:
+    condition = " AND ".join(f"{name} = :{name}" for name, value in wanted.items() if value) or "true"
+    page = f"SELECT * FROM face_identities WHERE {condition} ORDER BY {_ORDERS[order]} {_PAGE}"
+    query = f"WITH page AS MATERIALIZED ({page}) {_FACE_DETAILS} ORDER BY page.{_ORDERS[order]}"
+    return fetch(db, query, wanted | paging).of(FaceRow)
+
+
+def _bound(time: Any, what: str) -> str | None:
+    """A year, a month, a date or a time as ISO 8601 text, to the second at most and with no zone."""
+    if time is None:
+        return None
+    return str(time) if _YEAR_OR_MONTH.fullmatch(str(time)) else iso_time(time, what)[:19]
+
+
 def _page(limit: int | None, offset: int) -> dict[str, Any]:
     return {"limit": -1 if limit is None else whole_number(limit, "limit"), "offset": whole_number(offset, "offset")}
 
 
 def _find_image(db: apsw.Connection, image: Image) -> int:
-    path = identifier(image, "an image")
+    path = stored_path(db, image)
     if found := db.execute("SELECT id FROM images WHERE path = ?", [path]).get:
         return int(found)
     raise NotFoundError(f"the catalog has no image at {path}")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import apsw
 
@@ -17,7 +17,13 @@ BOX = ", ".join(BOX_COLUMNS)
 NO_BOX = (None,) * 4
 
 
-class Row(tuple[Any, ...]):
+class ImageId(int):
+    """The catalog's id of an image, as rows give it. A plain number in place of a path is the app's own key."""
+
+    __slots__ = ()
+
+
+class BaseRow(tuple[Any, ...]):
     """One result row. `row.name`, `row["name"]`, `row[0]` and `dict(row)` all work."""
 
     __slots__ = ()
@@ -30,37 +36,77 @@ class Row(tuple[Any, ...]):
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(self._positions[key] if isinstance(key, str) else key)
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._positions:
-            raise AttributeError(f"the row has no column {name!r}; it has {', '.join(self._columns)}")
-        return self[name]
+    if not TYPE_CHECKING:  # or a type checker would take any misspelt name for a column
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self._positions:
+                raise AttributeError(f"the row has no column {name!r}; it has {', '.join(self._columns)}")
+            return self[name]
 
     def __repr__(self) -> str:
         return f"Row({', '.join(f'{name}={value!r}' for name, value in zip(self._columns, self, strict=True))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return make_row, (self._columns, tuple(self))
+        return _restore, (self._columns, tuple(self), type(self).__base__)
 
 
-class Rows(list[Row]):
+class Row(BaseRow):
+    """A row of any query, whose columns only the query knows."""
+
+    __slots__ = ()
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+Kind = TypeVar("Kind", bound=BaseRow)
+if TYPE_CHECKING:  # before Python 3.13, only type checkers know a default
+    import typing_extensions
+
+    Item = typing_extensions.TypeVar("Item", bound=BaseRow, default=Row)
+else:
+    Item = Kind
+
+
+class Rows(list[Item]):
     """A list of rows that knows its columns even when it is empty."""
 
     def __init__(self, columns: Iterable[str] = (), values: Iterable[Iterable[Any]] = ()) -> None:
         self.columns = tuple(columns)
-        super().__init__(map(_row_type(self.columns), values))
+        if "image_id" in self.columns:
+            values = with_image_ids(values, self.columns.index("image_id"))
+        super().__init__(map(_row_type(self.columns, Row), values))
+
+    def of(self, kind: type[Kind]) -> Rows[Kind]:
+        """The same rows, as the type that declares their columns."""
+        typed: Rows[Kind] = Rows(self.columns)
+        typed.extend(map(_row_type(self.columns, kind), self))
+        return typed
+
+
+def with_image_ids(rows: Iterable[Iterable[Any]], position: int) -> Iterator[list[Any]]:
+    """The rows, with the number at that position marked as an image's id."""
+    for row in map(list, rows):
+        if type(row[position]) is int:
+            row[position] = ImageId(row[position])
+        yield row
 
 
 def make_row(columns: Iterable[str], values: Iterable[Any]) -> Row:
-    return _row_type(tuple(columns))(values)
+    return Rows(columns, [values])[0]
+
+
+def _restore(columns: tuple[str, ...], values: tuple[Any, ...], kind: type[BaseRow]) -> BaseRow:
+    return _row_type(columns, kind)(values)
 
 
 @lru_cache(maxsize=256)
-def _row_type(columns: tuple[str, ...]) -> type[Row]:
+def _row_type(columns: tuple[str, ...], kind: type[BaseRow]) -> Any:
     positions = {name: columns.index(name) for name in columns}
     shadowed: dict[str, Any] = {
         name: property(itemgetter(positions[name])) for name in ("count", "index") if name in positions
     }
-    return type("Row", (Row,), {"__slots__": (), "_columns": columns, "_positions": positions, **shadowed})
+    return type(kind.__name__, (kind,), {"__slots__": (), "_columns": columns, "_positions": positions, **shadowed})
 
 
 def fetch(db: apsw.Connection, query: str, parameters: Parameters = ()) -> Rows:

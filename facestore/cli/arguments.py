@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 ID = click.IntRange(1, 2**63 - 1)
 DIGITS = re.compile("[0-9]{1,18}")
+ID_HEADING = re.compile(r" *(id|\w*face_id)\r?\n(-+\r?\n)?", re.IGNORECASE)
 
 min_probability_option = click.option(
     "--min-probability", type=float, metavar="P", help="How likely two groups must be one person to merge."
@@ -41,8 +42,15 @@ def page_size(limit: int | None, everything: bool) -> int | None:
     return (limit or None) if limit is not None or everything else SCREENFUL + 1
 
 
+def piped_ids() -> str:
+    """Standard input, without the heading that `sql` prints above a single column of face ids."""
+    text = sys.stdin.read()
+    heading = ID_HEADING.match(text)
+    return text[heading.end() :] if heading else text
+
+
 def read_face_ids(context: click.Context, argument: click.Parameter, given: tuple[str, ...]) -> list[int]:
-    words = " ".join(sys.stdin.read() if word == "-" else word for word in given).replace(",", " ").split()
+    words = " ".join(piped_ids() if word == "-" else word for word in given).replace(",", " ").split()
     for word in words:
         if not DIGITS.fullmatch(word):
             raise click.BadParameter(f"{word[:40]!r} is not a face id")

@@ -11,14 +11,16 @@ import facestore
 from facestore.cli.arguments import ID, PERSON_HELP, at_paths, limit_option, page_size, who
 from facestore.cli.output import (
     json_option,
+    note,
     pass_catalog,
+    print_csv,
     print_grid,
     print_json,
     print_page,
     print_record,
     say,
 )
-from facestore.records import STATUSES
+from facestore.records import STATUSES, Order, Status
 
 person_option = click.option("--person", metavar="PERSON", help="Only this person's.")
 status_option = click.option("--status", type=click.Choice(STATUSES, case_sensitive=False))
@@ -81,8 +83,8 @@ def faces(
     person: str | None,
     cluster: int | None,
     image: str | None,
-    status: str | None,
-    order: str,
+    status: Status | None,
+    order: Order,
     limit: int | None,
     ids: bool,
     as_json: bool,
@@ -108,7 +110,7 @@ def faces(
 @click.option("--exact", is_flag=True, help="Compare with every face instead of asking the index.")
 @json_option
 def neighbours(
-    catalog: facestore.Catalog, face: int, k: int, person: str | None, status: str | None, exact: bool, as_json: bool
+    catalog: facestore.Catalog, face: int, k: int, person: str | None, status: Status | None, exact: bool, as_json: bool
 ) -> None:
     """List the faces most like one face."""
     rows = catalog.neighbours(face, k, who(catalog, person), status, exact)
@@ -121,19 +123,27 @@ def neighbours(
 @click.argument("query")
 @click.argument("parameters", metavar="[PARAMETER]...", nargs=-1)
 @click.option("--write", is_flag=True, help="Let it change the catalog. `undo` does not cover such changes.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV: a header, then the rows.")
 @json_option
-def sql(catalog: facestore.Catalog, query: str, parameters: tuple[str, ...], write: bool, as_json: bool) -> None:
+def sql(
+    catalog: facestore.Catalog, query: str, parameters: tuple[str, ...], write: bool, as_csv: bool, as_json: bool
+) -> None:
     """Run SQL on the catalog, read-only unless --write is given.
 
-    Each PARAMETER fills one ? in the QUERY. A QUERY of - is read from standard input.
+    Each PARAMETER fills one ? in the QUERY. A QUERY of - is read from standard input. A result whose one
+    column is face_id can be piped into a decision, such as `confirm CATALOG - PERSON`.
     """
+    if as_csv and as_json:
+        raise click.UsageError("give --csv or --json, not both")
     rows = catalog.sql(sys.stdin.read() if query == "-" else query, list(map(typed, parameters)), write)
     if as_json:
         print_json([dict(zip(distinct(rows.columns), row, strict=True)) for row in rows])
-    elif rows.columns:
-        print_grid(rows.columns, rows, decimals=6)
+    elif not rows.columns:
+        (note if as_csv else say)("Done.")
+    elif as_csv:
+        print_csv(rows.columns, rows)
     else:
-        say("Done.")
+        print_grid(rows.columns, rows, decimals=6)
 
 
 def typed(text: str) -> str | int | float:

@@ -6,8 +6,10 @@ that anyone may have written, so all text passes through `plain` and none of it 
 
 from __future__ import annotations
 
+import csv
 import dataclasses
 import functools
+import io
 import json
 import math
 import re
@@ -20,6 +22,7 @@ from typing import Any
 import click
 
 import facestore
+from facestore.common.spreadsheets import defused
 from facestore.common.words import counted
 from facestore.records import COMPILING, Progress
 
@@ -129,7 +132,7 @@ def aligned(heading: str, values: Sequence[Any], decimals: int) -> list[str]:
     texts = [plain(heading), *(cell(value, decimals) for value in values)]
     widest = max(map(width, texts))
     texts.insert(1, "-" * widest)
-    if all(value is None or type(value) in (int, float) for value in values):
+    if all(value is None or type(value) in (int, float, facestore.ImageId) for value in values):
         return [" " * (widest - width(text)) + text for text in texts]
     return [text + " " * (widest - width(text)) for text in texts]
 
@@ -138,6 +141,21 @@ def print_grid(headings: Sequence[str], rows: Sequence[Sequence[Any]], decimals:
     """Print aligned columns. Nothing is cut or wrapped, so a row is a line that `grep` can find."""
     columns = [aligned(heading, [row[index] for row in rows], decimals) for index, heading in enumerate(headings)]
     click.echo("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+
+
+def print_csv(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a header and the rows, with numbers in full, NULL as nothing and bytes as hexadecimal."""
+    shown = plain if sys.stdout.isatty() else str
+
+    def field(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return value.hex()
+        return shown(defused(value)) if isinstance(value, str) else value
+
+    for row in [headings, *rows]:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(field, row))  # with its own line ending, it quotes both kinds of line break
+        sys.stdout.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
 def print_table(

@@ -39,6 +39,9 @@ def remove(catalog: facestore.Catalog, action: Callable[[], Any], yes: bool, as_
         with suppress(Rehearsed), catalog.transaction():
             removal = action()
             raise Rehearsed
+        if not removal.images and not removal.faces:
+            print_result(removal, as_json)
+            return
         images = f"{counted(removal.images, 'image')} and " if removal.images else ""
         ask(
             f"This would remove {images}{counted(removal.faces, 'face')} from the catalog, with the decisions"
@@ -65,12 +68,23 @@ def move_images(catalog: facestore.Catalog, old: str, new: str, as_json: bool) -
 
 @click.command("remove-images")
 @pass_catalog
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option("--missing", is_flag=True, help="Only those whose files were deleted: all, or those under each PATH.")
 @yes_option
 @json_option
-def remove_images(catalog: facestore.Catalog, paths: tuple[str, ...], yes: bool, as_json: bool) -> None:
-    """Remove photographs or folders from the catalog."""
-    remove(catalog, lambda: at_paths(paths, lambda *found: catalog.remove_images(list(found))), yes, as_json)
+def remove_images(catalog: facestore.Catalog, paths: tuple[str, ...], missing: bool, yes: bool, as_json: bool) -> None:
+    """Remove photographs or folders from the catalog.
+
+    --missing keeps the photographs of a folder that may only be out of reach, as on an unplugged drive. Scan first if
+    files have moved, so that they keep their decisions.
+    """
+    if not paths and not missing:
+        raise click.UsageError("give a PATH, or --missing")
+
+    def remove_at(*found: str) -> facestore.Removal:
+        return catalog.remove_images(found or None, missing, strict=True)
+
+    remove(catalog, lambda: at_paths(paths, remove_at), yes, as_json)
 
 
 @click.command("remove-faces", epilog=FACES_HELP)

@@ -26,7 +26,7 @@ def import_files(
         raise InputError("import_files takes each path as an argument of its own, as in import_files(*paths)")
     tables = [FaceFile(Path(path), model) for path in paths]
     with file.writing():
-        reports = [add_batches(file, table.batches(), append, progress) for table in tables]
+        reports = [add_batches(file, table.batches(), append, progress, refuse_corners=True) for table in tables]
     counts = ("added", "updated", "unchanged", "forgotten", "named")
     return ImportReport(
         ids=[face_id for report in reports for face_id in report.ids],

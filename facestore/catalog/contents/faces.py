@@ -46,7 +46,7 @@ def add_faces(
 ) -> list[int | None]:
     batch = FaceBatch(images, embeddings, keys=keys, boxes=boxes, crop_px=crop_px, model=model)
     batch.names, batch.taken, batch.image_sizes = names, taken, image_sizes
-    report = add_batches(file, [batch], append)
+    report = add_batches(file, [batch], append, refuse_corners=True)
     if report.conflicts:
         import warnings
 
@@ -55,8 +55,13 @@ def add_faces(
 
 
 def add_batches(
-    file: Database, batches: Iterable[FaceBatch], append: bool = False, progress: Progress | None = None
+    file: Database,
+    batches: Iterable[FaceBatch],
+    append: bool = False,
+    progress: Progress | None = None,
+    refuse_corners: bool = False,
 ) -> ImportReport:
+    """Import batches. `refuse_corners` is for boxes that a user laid out, unlike those of a detector or of XMP."""
     from facestore.catalog.contents.importing import Import
 
     with file.writing() as db:
@@ -64,6 +69,8 @@ def add_batches(
         for batch in batches:
             job.add(batch)
             (progress or silent)("Importing faces", len(job.ids), 0)
+        if refuse_corners:
+            job.corners.refuse()
         return job.finish()
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 import apsw
 
 from facestore.catalog.contents.faces import delete_faces
 from facestore.catalog.contents.markers import follow_with_markers
+from facestore.catalog.contents.missing import deleted_files
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Image, column, given, identifier, iso_time, several, whole_number
 from facestore.catalog.results import Removal
-from facestore.catalog.rows import Row, Rows, fetch
+from facestore.catalog.rows import ImageId, Row, Rows, fetch, with_image_ids
 from facestore.common.words import sample
 from facestore.errors import ConflictError, InputError, NotFoundError
 
@@ -27,17 +29,18 @@ _DECIDED_PATHS = """
 
 def record_images(file: Database, images: Iterable[Mapping[str, Any]]) -> list[int]:
     with file.writing() as db:
-        return [_record(db, dict(image)) for image in images]
+        return [ImageId(_record(db, dict(image))) for image in images]
 
 
 def image_files(file: Database) -> Rows:
     with file.reading() as db:
-        return fetch(db, "SELECT * FROM images ORDER BY path")
+        images = fetch(db, "SELECT * FROM images ORDER BY path")
+    return Rows(images.columns, with_image_ids(images, images.columns.index("id")))
 
 
 def move_images(file: Database, old: Image, new: Image) -> int:
-    source, target = (identifier(path, "a path") for path in (old, new))
     with file.writing() as db:
+        source, target = stored_path(db, old), identifier(new, "a path")
         found = images_at(db, source)
         stem, root = source.rstrip(_SEPARATORS), target.rstrip(_SEPARATORS)
         paths = {image: target if path == source else root + path[len(stem) :] for image, path in found.items()}
@@ -51,13 +54,57 @@ def move_images(file: Database, old: Image, new: Image) -> int:
         return len(paths)
 
 
-def remove_images(file: Database, paths: Image | list[Image]) -> Removal:
+def remove_images(file: Database, paths: Image | Iterable[Image] | None, missing: bool, strict: bool) -> Removal:
+    if paths is None and not missing:
+        raise InputError("name the images to remove, or pass missing=True (--missing)")
+    deleted, notices = _deleted_files(file, paths) if missing else (None, ())
     with file.writing() as db:
-        ids = {image for path in several(paths) for image in images_at(db, identifier(path, "a path"))}
+        ids: set[int] = set()
+        unknown = []
+        for image in several(paths) if deleted is None else deleted:
+            _refuse_ambiguous_number(db, image)
+            try:
+                ids.update(images_at(db, stored_path(db, image)))
+            except NotFoundError:
+                if strict:
+                    raise
+                unknown.append(image)
+        if unknown:
+            notices += (f"The catalog has no image at or under {sample(unknown)}.",)
         faces = column(db, f"SELECT id FROM faces WHERE image_id IN {GIVEN}", given(ids))
-        notices = delete_faces(db, faces)
+        notices += delete_faces(db, faces)
         db.execute(f"DELETE FROM images WHERE id IN {GIVEN}", given(ids))
         return Removal(len(ids), len(faces), notices)
+
+
+def _deleted_files(file: Database, folders: Image | Iterable[Image] | None) -> tuple[set[str], tuple[str, ...]]:
+    """The images whose files were deleted, in the whole catalog or in some folders, and a notice of any in doubt."""
+    if folders is None:
+        return deleted_files(paths_under(file, None), ())
+    roots = [identifier(folder, "a path") for folder in several(folders)]
+    return deleted_files({path for root in roots for path in paths_under(file, root)}, roots)
+
+
+def _refuse_ambiguous_number(db: apsw.Connection, image: Image) -> None:
+    """Refuse a plain number that is one image's key and another's id. An id loses its type in a URL or an array."""
+    if isinstance(image, Integral) and not isinstance(image, ImageId):
+        query = """SELECT path FROM images WHERE id = CAST(?1 AS INTEGER) AND path <> ?1
+                   AND EXISTS (SELECT 1 FROM images WHERE path = ?1)"""
+        if path := db.execute(query, [identifier(image, "a key")]).get:
+            raise InputError(
+                f"{image} could be your key for an image, or the catalog's id of the image {path}:"
+                f" pass '{image}' for the key, or facestore.ImageId({image}) for the id"
+            )
+
+
+def stored_path(db: apsw.Connection, image: Image) -> str:
+    """The text of a path or a key, or the path of the image that has an `ImageId`."""
+    if not isinstance(image, ImageId):
+        return identifier(image, "a path")
+    path = db.execute("SELECT path FROM images WHERE id = ?", [whole_number(image, "an image id")]).get
+    if path is None:
+        raise NotFoundError(f"no image has the id {image}")
+    return str(path)
 
 
 def images_by_path(file: Database) -> dict[str, Row]:
@@ -73,10 +120,7 @@ def paths_under(file: Database, folder: str | None, decided_only: bool = False) 
 
 def path_of(file: Database, image_id: int) -> str:
     with file.reading() as db:
-        path = db.execute("SELECT path FROM images WHERE id = ?", [whole_number(image_id, "an image id")]).get
-    if path is None:
-        raise NotFoundError(f"no image has the id {image_id}")
-    return str(path)
+        return stored_path(db, ImageId(whole_number(image_id, "an image id")))
 
 
 def follow_moves(file: Database, moves: Mapping[str, str]) -> None:

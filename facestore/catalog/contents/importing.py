@@ -10,8 +10,9 @@ import apsw
 import numpy as np
 
 from facestore.catalog.contents.imported_names import Names, apply_names
-from facestore.catalog.contents.markers import Markers, digest
-from facestore.catalog.contents.validation import Incoming, Vectors, checked
+from facestore.catalog.contents.keys import has_moved, is_uuid
+from facestore.catalog.contents.markers import Markers
+from facestore.catalog.contents.validation import CornerWatch, Incoming, Vectors, checked
 from facestore.catalog.lookup import GIVEN, clean_name, given
 from facestore.catalog.results import ImportReport
 from facestore.catalog.rows import BOX, BOX_COLUMNS, NO_BOX, insert_rows
@@ -44,11 +45,13 @@ class Import:
         self.keys: set[str] = set()
         self.described: dict[str, set[int]] = defaultdict(set)
         self.names: Names = defaultdict(list)
+        self.corners = CornerWatch()
 
     def add(self, batch: FaceBatch) -> None:
         faces = checked(batch)
         check_model(self.db, batch.model, faces.vectors, faces.place)
         self._require_distinct_keys(faces)
+        self.corners.see(faces)
         images = self._image_ids(faces)
         known = self._known_faces(faces, images)
         unchanged = self._match_unchanged(faces, images, known)
@@ -89,7 +92,7 @@ class Import:
     def _image_ids(self, faces: Incoming) -> list[int]:
         """Each row's image, added if it is new. The first date and size that an import gives for it count."""
         paths = dict.fromkeys(faces.paths)
-        ids = dict(self.db.execute(f"SELECT path, id FROM {GIVEN} CROSS JOIN images ON path = value", given(paths)))
+        ids = dict(self.db.execute(f"SELECT path, id FROM images WHERE path IN {GIVEN}", given(paths)))
         new = {path: self.last_image + place for place, path in enumerate((p for p in paths if p not in ids), 1)}
         self.last_image += len(new)
         ids |= new
@@ -118,7 +121,8 @@ class Import:
         """The faces of earlier imports that share a photograph or a key with this batch."""
         if not self.last_earlier_face:
             return {}
-        select = f"SELECT id, image_id, key, crop_px, embedding, {BOX} FROM faces LEFT JOIN vectors ON face_id = id"
+        select = f"""SELECT id, image_id, key, crop_px, (SELECT embedding FROM vectors WHERE face_id = faces.id), {BOX}
+                     FROM faces"""
         earlier = {image for image in images if image <= self.last_earlier_image}
         rows: list[Any] = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
         elsewhere = set(faces.keys) - {None} - {row[2] for row in rows}
@@ -146,7 +150,7 @@ class Import:
         """The face id, or _FORGOTTEN, of each row that is not a new face."""
         if len(unchanged) == len(images):
             return unchanged
-        matches = self._match_keys(faces, known, unchanged)
+        matches = self._match_keys(faces, images, known, unchanged)
         free: dict[int, dict[int, Sighting]] = defaultdict(dict)
         for face_id, face in known.items():
             if face_id not in self.claimed:
@@ -161,10 +165,11 @@ class Import:
             matches |= _match_photograph(rows, free[image], self.markers.boxes(image, faces.paths[min(rows)]))
         self.claimed.update(matches.values())
         occupied = {face.image_id for face in known.values()} | self.markers.images
-        for row, image in enumerate(images if occupied or self.markers.vectors else ()):
+        forgotten = self.markers.rows_with_vector(faces.vectors)
+        for row, image in enumerate(images if occupied or forgotten else ()):
             if row in matches:
                 continue
-            if self.markers.vectors and digest(faces.vectors.blob(row)) in self.markers.vectors:
+            if row in forgotten:
                 matches[row] = _FORGOTTEN
             elif image in occupied and not self.append and faces.keys[row] is None and faces.boxes[row] is None:
                 raise ConflictError(
@@ -174,20 +179,35 @@ class Import:
                 )
         return matches
 
-    def _match_keys(self, faces: Incoming, known: dict[int, Face], unchanged: dict[int, int]) -> dict[int, int]:
+    def _match_keys(
+        self, faces: Incoming, images: list[int], known: dict[int, Face], unchanged: dict[int, int]
+    ) -> dict[int, int]:
         by_key = {face.key: face_id for face_id, face in known.items() if face.key is not None}
         matches = dict(unchanged)
-        for row, key in enumerate(faces.keys if by_key or self.markers.keys else ()):
-            if row in matches:
+        for row, key in enumerate(faces.keys if by_key or self.markers.any_key() else ()):
+            if row in matches or key is None:
                 continue
-            if key in by_key:
-                if by_key[key] in self.claimed:
+            sighting = Sighting(faces.boxes[row], faces.vectors.blob(row))
+            if face_id := by_key.get(key):
+                if face_id in self.claimed:
                     raise InputError(f"{faces.place(row)}: an earlier row already matched the face with key {key!r}")
-                matches[row] = by_key[key]
-            elif self.markers.keys and digest(key) in self.markers.keys:
+                if known[face_id].image_id != images[row] and not is_uuid(key):
+                    self._require_moved(known[face_id], sighting, faces.paths[row], faces.place(row))
+                matches[row] = face_id
+            elif self.markers.has_key(key, images[row], faces.paths[row], sighting):
                 matches[row] = _FORGOTTEN
         self.claimed.update(matches.values())
         return matches
+
+    def _require_moved(self, old: Face, new: Sighting, path: str, place: str) -> None:
+        """Refuse a row that would overwrite an unrelated face, which has its key in another image."""
+        old_path = self.db.execute("SELECT path FROM images WHERE id = ?", [old.image_id]).get
+        if not has_moved(Sighting(old.box, old.vector), old_path, new, path):
+            raise ConflictError(
+                f"{place}: the key {old.key!r} belongs to a face in {old_path}, and this looks like another face, in"
+                f" {path}. Give each source keys of its own, or none. If the photograph has moved, record that first"
+                " with move_images (move-images)"
+            )
 
     def _update(self, face_id: int, old: Face, brought: Face) -> bool:
         """Update a face with the values that its row has. Gives whether anything changed."""
@@ -244,7 +264,8 @@ def check_model(db: apsw.Connection, model: str | None, vectors: Vectors, place:
 
 
 def store_vectors(db: apsw.Connection, rows: Any) -> None:
-    db.executemany("INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO UPDATE SET embedding = excluded.embedding", rows)
+    insert = "INSERT INTO vectors (face_id, embedding) VALUES (?, ?)"
+    db.executemany(f"{insert} ON CONFLICT (face_id) DO UPDATE SET embedding = excluded.embedding", rows)
 
 
 def _last_id(db: apsw.Connection, table: str) -> int:

@@ -44,6 +44,36 @@ class Incoming(NamedTuple):
     place: Callable[[int], str]
 
 
+class CornerWatch:
+    """Notices an import whose boxes are left, top, right and bottom.
+
+    That is plain if every box could be corners, and one of them, read as a size, lies mostly outside its photograph.
+    """
+
+    def __init__(self) -> None:
+        self.possible = True
+        self.example: str | None = None
+
+    def see(self, faces: Incoming) -> None:
+        for row, box in enumerate(faces.boxes if self.possible else ()):
+            if box is None:
+                continue
+            left, top, width, height = box
+            if width <= left or height <= top:
+                self.possible = False
+                return
+            inside = min((1 - left) / width, 1) * min((1 - top) / height, 1)
+            if inside < 0.5 and max(width, height) <= 1 and self.example is None:
+                self.example = f"{faces.place(row)}: the box ({', '.join(f'{side:g}' for side in box)})"
+
+    def refuse(self) -> None:
+        if self.possible and self.example:
+            raise InputError(
+                f"{self.example} lies mostly outside its photograph, and every box looks like two corners. A box is"
+                " left, top, width and height; in a file, corners go in columns named x1, y1, x2 and y2"
+            )
+
+
 def checked(batch: FaceBatch) -> Incoming:
     if isinstance(batch.images, str | bytes) or not hasattr(batch.images, "__len__"):
         raise InputError("images must be a list with one path or key for each face")
