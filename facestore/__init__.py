@@ -4,7 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from facestore.api import Catalog, open
-from facestore.catalog.results import Decision
+from facestore.catalog.results import (
+    CheckReport,
+    CompactReport,
+    Conflict,
+    Decision,
+    Erasure,
+    ImportReport,
+    Problem,
+    Removal,
+)
+from facestore.catalog.row_types import (
+    ClusterRow,
+    FaceRow,
+    HistoryRow,
+    ImageRow,
+    InfoRow,
+    NeighbourRow,
+    PersonRow,
+    PhotoRow,
+)
+from facestore.catalog.rows import ImageId, Row, Rows
 from facestore.errors import (
     BusyError,
     CatalogError,
@@ -14,8 +34,10 @@ from facestore.errors import (
     MissingExtraError,
     NotFoundError,
 )
-from facestore.jobs.regroup import Split
-from facestore.records import Calibration, FaceBatch
+from facestore.jobs.regroup import RegroupReport, Split, TuneRow
+from facestore.jobs.scan import ScanReport
+from facestore.jobs.xmp import NamesReport, SidecarReport
+from facestore.records import Calibration, FaceBatch, Fit, Order, Status
 
 if TYPE_CHECKING:
     from facestore.engine.exact.cluster import Grouping, cluster
@@ -26,15 +48,41 @@ __all__ = [
     "Calibration",
     "Catalog",
     "CatalogError",
+    "CheckReport",
+    "ClusterRow",
+    "CompactReport",
+    "Conflict",
     "ConflictError",
     "Decision",
+    "Erasure",
     "FaceBatch",
+    "FaceRow",
     "FacestoreError",
+    "Fit",
     "Grouping",
+    "HistoryRow",
+    "ImageId",
+    "ImageRow",
+    "ImportReport",
+    "InfoRow",
     "InputError",
     "MissingExtraError",
+    "NamesReport",
+    "NeighbourRow",
     "NotFoundError",
+    "Order",
+    "PersonRow",
+    "PhotoRow",
+    "Problem",
+    "RegroupReport",
+    "Removal",
+    "Row",
+    "Rows",
+    "ScanReport",
+    "SidecarReport",
     "Split",
+    "Status",
+    "TuneRow",
     "cluster",
     "open",
 ]

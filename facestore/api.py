@@ -16,18 +16,28 @@ from facestore.catalog.decisions import clusters as cluster_decisions
 from facestore.catalog.decisions import faces as face_decisions
 from facestore.catalog.decisions import forgetting, history, people
 from facestore.catalog.file.connection import BUSY_TIMEOUT, Database
-from facestore.catalog.lookup import Ids, Image, Person
+from facestore.catalog.lookup import Ids, Image, Key, Person
 from facestore.catalog.maintenance import tasks
 from facestore.catalog.neighbours import query as neighbour_query
 from facestore.catalog.neighbours.upkeep import update_index
 from facestore.catalog.results import CheckReport, CompactReport, Decision, Erasure, ImportReport, Removal
 from facestore.catalog.review import ReviewQueries
-from facestore.catalog.rows import Parameters, Row, Rows
+from facestore.catalog.row_types import (
+    ClusterRow,
+    FaceRow,
+    HistoryRow,
+    ImageRow,
+    InfoRow,
+    NeighbourRow,
+    PersonRow,
+    PhotoRow,
+)
+from facestore.catalog.rows import Parameters, Rows
 from facestore.jobs import regroup, scan, tables, xmp
 from facestore.jobs.regroup import RegroupReport, Split, TuneRow
 from facestore.jobs.scan import ScanReport
 from facestore.jobs.xmp import NamesReport, SidecarReport
-from facestore.records import Array, Calibration, FaceBatch, Fit, Progress
+from facestore.records import Array, Calibration, FaceBatch, Fit, Progress, Status
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -114,7 +124,7 @@ class Catalog:
         A face is one that an earlier import left if it has the same key; failing that, a box on the same place in the
         image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
         """
-        return face_contents.add_batches(self._file, batches, append, progress)
+        return face_contents.add_batches(self._file, batches, append, progress, refuse_corners=True)
 
     def face_batches(self, size: int = 4096) -> Iterator[FaceBatch]:
         """Every face by rising id, with its confirmed name. Writers wait until the last batch has been taken."""
@@ -145,17 +155,23 @@ class Catalog:
         """
         return image_contents.record_images(self._file, images)
 
-    def image_files(self) -> Rows:
+    def image_files(self) -> Rows[ImageRow]:
         """Every row of `images`, by path."""
-        return image_contents.image_files(self._file)
+        return image_contents.image_files(self._file).of(ImageRow)
 
     def move_images(self, old: Image, new: Image) -> int:
         """Record that a file or a folder now has another path. Gives the number of images; no file is moved."""
         return image_contents.move_images(self._file, old, new)
 
-    def remove_images(self, paths: Image | list[Image]) -> Removal:
-        """Delete images, each given by its path, its key or a folder, with their faces. No file is deleted."""
-        return image_contents.remove_images(self._file, paths)
+    def remove_images(
+        self, paths: Image | Iterable[Image] | None = None, missing: bool = False, strict: bool = False
+    ) -> Removal:
+        """Delete images, each given by its path, key, id or folder, with their faces. No file is deleted.
+
+        `missing` takes only those whose files were deleted, and keeps any that may just be out of reach. An image that
+        the catalog lacks, as it may one with no faces, gets a notice, or with `strict` an error.
+        """
+        return image_contents.remove_images(self._file, paths, missing, strict)
 
     # Tables
 
@@ -268,17 +284,17 @@ class Catalog:
 
     def people(
         self, hidden: bool = False, search: str | None = None, limit: int | None = None, offset: int = 0
-    ) -> Rows:
+    ) -> Rows[PersonRow]:
         """People, those with most faces first. `hidden` includes the hidden; `search` is any part of a name."""
         return queries.people(self._file, hidden, search, limit, offset)
 
-    def person(self, person: Person) -> Row:
+    def person(self, person: Person) -> PersonRow:
         """One person, hidden or not, as `people` lists them."""
         return queries.person(self._file, person)
 
     def clusters(
         self, person: Person | None = None, named: bool | None = None, limit: int | None = None, offset: int = 0
-    ) -> Rows:
+    ) -> Rows[ClusterRow]:
         """Clusters, largest first: one person's, or the named, the unnamed or all but those of hidden people."""
         return queries.clusters(self._file, person, named, limit, offset)
 
@@ -291,34 +307,54 @@ class Catalog:
         order: str = "best",
         limit: int | None = None,
         offset: int = 0,
-    ) -> Rows:
-        """Rows of `face_identities`, with each face's key, box and runner-up. `image` is a path or an app's key.
+    ) -> Rows[FaceRow]:
+        """Rows of `face_identities`, with each face's key, box and runner-up. `image` is a path, key or id.
 
         `order` is "best" (surest first), "uncertain" (least certain first) or "id".
         """
         return queries.faces(self._file, person, cluster, image, status, order, limit, offset)
+
+    def face(self, face_id: int | None = None, *, key: Key | None = None) -> FaceRow:
+        """One face as `faces` lists it, by its id or by the app's own key."""
+        return queries.face(self._file, face_id, key)
+
+    def photos(
+        self,
+        people: Person | Iterable[Person] = (),
+        without: Person | Iterable[Person] = (),
+        min_confidence: float = 0.0,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Rows[PhotoRow]:
+        """The photographs that show all of `people`, each at least that surely, and none of `without`. Oldest first.
+
+        `since` and `until` are a year, a month, a date or a time. Both are included, and leave out undated photographs.
+        """
+        return queries.photos(self._file, people, without, min_confidence, since, until, limit, offset)
 
     def neighbours(
         self,
         face_or_vector: Any,
         k: int = 10,
         person: Person | None = None,
-        status: str | None = None,
+        status: Status | None = None,
         exact: bool = False,
-    ) -> Rows:
+    ) -> Rows[NeighbourRow]:
         """The k most similar faces, best first, without the face itself. `person` and `status` choose among which.
 
         `exact` compares every vector instead of asking the index, which now and then misses a distant neighbour.
         """
-        return neighbour_query.neighbours(self._file, face_or_vector, k, person, status, exact)
+        return neighbour_query.neighbours(self._file, face_or_vector, k, person, status, exact).of(NeighbourRow)
 
-    def info(self) -> Row:
+    def info(self) -> InfoRow:
         """The catalog at a glance: its model, its faces by status, and whether a regroup is due."""
         return queries.info(self._file)
 
     def sql(self, query: str, parameters: Parameters = (), write: bool = False) -> Rows:
         """Run SQL in one transaction and give its rows. It can only read, unless `write` is true."""
-        return self._file.sql(query, parameters, write)
+        return queries.sql(self._file, query, parameters, write)
 
     # Decisions about faces
 
@@ -411,9 +447,9 @@ class Catalog:
 
     # History
 
-    def history(self, limit: int | None = None) -> Rows:
+    def history(self, limit: int | None = None) -> Rows[HistoryRow]:
         """The decisions that can be undone, newest first: id, made (UTC), action and summary."""
-        return history.history(self._file, limit)
+        return history.history(self._file, limit).of(HistoryRow)
 
     def undo(self, discard: bool = False) -> Decision:
         """Take back the latest decision. If another program has changed its rows since, refuse and change nothing.

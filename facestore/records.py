@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -16,7 +16,9 @@ else:
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with a phase's name, the work done and the work in all (0 when that is unknown)."""
 
-STATUSES = ("confirmed", "suggested", "grouped", "alone", "ignored")
+Status: TypeAlias = Literal["confirmed", "suggested", "grouped", "alone", "ignored"]
+Order: TypeAlias = Literal["best", "uncertain", "id"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 COMPILING = "Compiling the engine (first run only)"
 
 

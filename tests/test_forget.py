@@ -2,7 +2,7 @@ import pytest
 from small_library import shell, shown, small_catalog, vectors
 from stored import user_rows
 
-from facestore import ConflictError, InputError, NotFoundError
+from facestore import InputError, NotFoundError
 
 BOX = (0.1, 0.1, 0.2, 0.2)
 
@@ -80,8 +80,7 @@ def test_a_forgotten_face_is_not_imported_again_by_box_key_or_vector(catalog):
     catalog.forget("Neighbour")
     catalog.move_images("/photos", "/moved")
     assert catalog.add_faces(None, ["/moved/6.jpg"] * 2, boxes=[BOX, (0.6, 0.1, 0.2, 0.2)]) == [None, 10]
-    with pytest.raises(ConflictError, match="append"):
-        catalog.add_faces(2 * vectors(2, seed=1)[1:], ["bare"])
+    assert catalog.add_faces(2 * vectors(2, seed=1)[1:], ["bare"]) == [None]
     catalog.remove_images(["/moved/6.jpg", "keyed", "bare"])
     embeddings = [*vectors(2, seed=2), vectors(2, seed=1)[1]]
     images, boxes = ["/moved/6.jpg", "keyed", "bare"], [(0.11, 0.1, 0.2, 0.21), None, None]

@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from numbers import Integral
 from typing import Any, TypeAlias
+from uuid import UUID
 
 import apsw
 
+from facestore.catalog.rows import ImageId
 from facestore.common.words import sample
 from facestore.errors import InputError, NotFoundError
 
@@ -19,7 +21,8 @@ MAX_NAME_LENGTH = 200
 MAX_PATH_LENGTH = 4096
 Ids: TypeAlias = Any  # one int, an iterable of them or a numpy array
 Person: TypeAlias = str | int  # a name or an id
-Image: TypeAlias = str | int | os.PathLike[str]  # a path or the app's integer key
+Key: TypeAlias = str | int | UUID  # the app's own id for a face or an image
+Image: TypeAlias = Key | os.PathLike[str]  # a path, the app's key or an ImageId
 
 GIVEN = "(SELECT value FROM json_each(:ids))"
 """A list of values inside a statement; bind it with `given`."""
@@ -110,10 +113,14 @@ def name_of(db: apsw.Connection, person_id: int) -> str:
 def identifier(value: Any, what: str) -> str:
     """A path or an app's key as the text that stands for it. 17 and "17" are one key."""
     if not isinstance(value, str):
+        if isinstance(value, ImageId):
+            raise InputError(f"{what} cannot be the catalog's id of an image, {value}: give the row's path")
+        if isinstance(value, UUID):
+            return str(value)
         if isinstance(value, int | Integral) and not isinstance(value, bool):
             return str(int(value))
         if not isinstance(value, os.PathLike):
-            raise InputError(f"{what} is text or a whole number, not {value!r:.60}")
+            raise InputError(f"{what} is text or a whole number, or a UUID, not {value!r:.60}")
         value = os.fsdecode(value)
     if not 1 <= len(value) <= MAX_PATH_LENGTH:
         raise InputError(f"{what} has 1 to {MAX_PATH_LENGTH:,} characters, not {len(value):,}")

@@ -19,6 +19,7 @@ FAMILIES: dict[str, str] = {
     "photos": "Bring faces in and take them out",
     "grouping": "Group",
     "listing": "Look",
+    "albums": "Look",
     "review": "Look",
     "naming": "Decide about faces and clusters",
     "people": "Decide about people",
