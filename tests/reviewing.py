@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ pytest.importorskip("flask", reason="the review extra is not installed")
 from PIL import Image
 
 SIZES = (12, 9, 7, 5, 3, 1)  # faces of each person, whose ids follow on: 1 to 12, 13 to 21, and so on
+LOOKS = [list(range(end - size + 1, end + 1)) for size, end in zip(SIZES, accumulate(SIZES), strict=True)]
 BOX = (0.25, 0.25, 0.5, 0.5)
 
 
@@ -24,19 +26,52 @@ def vectors_of(people, seed=0):
     return np.eye(64)[people] + noise
 
 
-def make_library(folder):
-    """A grouped catalog with a photograph for each face: blue, with the face's box in red."""
+def make_library(folder, together=()):
+    """A grouped catalog with a photograph for each face: blue, with the face's box in red, and a year after the last.
+
+    The faces in `together` stand at the right of the photograph of the face 12 before them instead.
+    """
     people = np.repeat(np.arange(len(SIZES)), SIZES)
     picture = Image.new("RGB", (80, 60), "blue")
     picture.paste("red", (20, 15, 60, 45))
-    paths = [str(folder / f"{number}.png") for number in range(1, len(people) + 1)]
+    face_ids = range(1, len(people) + 1)
+    numbers = [face_id - 12 if face_id in together else face_id for face_id in face_ids]
+    paths = [str(folder / f"{number}.png") for number in numbers]
     for path in paths:
         picture.save(path)
+    boxes = [(0.8, 0.25, 0.2, 0.3) if face_id in together else BOX for face_id in face_ids]
     catalog = facestore.open(folder / "library.db", create=True)
-    catalog.add_faces(vectors_of(people), paths, boxes=[BOX] * len(people))
+    catalog.add_faces(vectors_of(people), paths, boxes=boxes, taken=[f"{1980 + number}-07-14" for number in numbers])
     catalog.calibrate(pin=facestore.Calibration(16.2, -8.0))
     catalog.regroup()
     return catalog
+
+
+def make_family(folder):
+    """A library in which the two largest clusters share six photographs."""
+    return make_library(folder, together=range(13, 19))
+
+
+def name(catalog, face_id, person):
+    """Name a face's cluster and regroup. Gives the person's id."""
+    person_id = catalog.name_cluster(cluster_of(catalog, face_id), person).person_id
+    catalog.regroup(quick=True)
+    return person_id
+
+
+def faces_of(catalog, person):
+    return sorted(face.face_id for face in catalog.faces(person))
+
+
+def doubt_suggestion(catalog, person):
+    """Make one of a person's suggestions worth a question. Gives the face's id."""
+    face_id = catalog.faces(person, status="suggested")[0].face_id
+    catalog.sql("UPDATE suggestions SET confidence = 0.6 WHERE face_id = ?", [face_id], write=True)
+    return face_id
+
+
+def regrouped(catalog):
+    eventually(lambda: not catalog.info().needs_regroup)
 
 
 def cluster_of(catalog, face_id):

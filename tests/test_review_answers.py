@@ -7,7 +7,7 @@ from io import BytesIO
 from unittest.mock import Mock
 
 import pytest
-from reviewing import BOX, Image, cluster_of, decisions, look_alike, make_library, vectors_of
+from reviewing import BOX, Image, cluster_of, decisions, doubt_suggestion, look_alike, make_library, vectors_of
 
 import facestore
 from facestore.review import views
@@ -56,17 +56,18 @@ def page(catalog):
 
 def test_questions_come_in_order_of_the_faces_that_they_settle(page, catalog):
     catalog.name_cluster(cluster_of(catalog, 34), "Grandma")
-    doubtful = catalog.name_cluster(cluster_of(catalog, 29), "Grandpa").person_id
-    face_id = catalog.faces(doubtful, status="suggested")[0].face_id
-    catalog.sql("UPDATE suggestions SET confidence = 0.6 WHERE face_id = ?", [face_id], write=True)
+    grandpa = catalog.name_cluster(cluster_of(catalog, 29), "Grandpa").person_id
+    face_id = doubt_suggestion(catalog, grandpa)
+    catalog.sql("INSERT INTO runners_up VALUES (37, ?, 0.7)", [grandpa], write=True)
     look_alike(catalog, 13, 34, 0.5)
     look_alike(catalog, 1, 22, 0.9)
     look_alike(catalog, 1, 34, 0.01)
     queue = page.queue()
-    order = [("who", 12), ("same", 9), ("who", 9), ("who", 7), ("same", 7), ("face", 1)]
+    order = [("who", 12), ("same", 9), ("who", 9), ("who", 7), ("same", 7), ("face", 1), ("face", 1)]
     assert [(question["kind"], question["settles"]) for question in queue] == order
-    assert [question["remaining"] for question in queue] == [6, 5, 4, 3, 2, 1]
-    assert queue[1]["other"]["name"] == "Grandma" and queue[-1]["face_id"] == face_id
+    assert [question["remaining"] for question in queue] == [7, 6, 5, 4, 3, 2, 1]
+    assert queue[1]["other"]["name"] == "Grandma"
+    assert [question["face"]["face_id"] for question in queue[-2:]] == [37, face_id]
 
 
 @pytest.mark.parametrize("answer", ["mark_same", "mark_different"])
@@ -114,10 +115,48 @@ def test_no_answer_reaches_a_cluster_that_has_changed_since_it_was_shown(page, c
         page.do("mark_same", cluster=cluster, other=other),
         page.do("mark_different", cluster=other, other=cluster),
         page.do("detach", cluster=cluster, face_ids=[2]),
-        page.do("move", cluster=cluster, face_ids=[2], person="Grandma"),
+        page.do("detach", cluster=cluster, face_ids=[2], person="Grandma"),
     ):
         assert response.status_code == 409 and response.json["stale"]
     assert decisions(catalog) == before
+
+
+DECISIONS = {
+    "confirm": lambda catalog: catalog.confirm(2, "Grandpa"),
+    "unconfirm": lambda catalog: catalog.unconfirm(1),
+    "reject": lambda catalog: catalog.reject(2, "Grandma"),
+    "ignore": lambda catalog: catalog.ignore(2),
+}
+
+
+@pytest.mark.parametrize("other", DECISIONS)
+def test_no_answer_reaches_a_face_that_was_decided_about_since_it_was_shown(page, catalog, other):
+    person = catalog.confirm(1, "Grandma").person_id
+    shown = {"face_ids": [1, 2], "stamps": page.get(f"faces?person={person}")["stamps"]}
+    DECISIONS[other](catalog)
+    before = decisions(catalog)
+    responses = [page.do(action, **shown) for action in ("unconfirm", "ignore", "unignore")]
+    responses += [page.do(action, person=person, **shown) for action in ("confirm", "reject")]
+    responses += [page.do("apply_split", source=person, person="Aunt", **shown)]
+    assert all(response.json["stale"] for response in responses) and decisions(catalog) == before
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_stale_yes_does_not_overwrite_a_no(page, catalog, named):
+    if named:
+        catalog.name_cluster(cluster_of(catalog, 13), "Grandma")
+    pair = {"cluster": page.cluster(1), "other": page.cluster(13)}
+    assert page.do("mark_different", **pair).json["history_id"]
+    assert page.do("mark_same", **pair).json["stale"]
+
+
+def test_no_change_reaches_a_person_who_has_changed_since_they_were_shown(page, catalog):
+    person, other = catalog.confirm(1, "Grandma").person_id, catalog.confirm(13, "Aunt").person_id
+    shown = {"person": person, "stamps": page.get(f"person/{person}")["stamps"]}
+    assert page.do("rename", name="Granny", **shown).json["history_id"]
+    changes = {"rename": {"name": "Nan"}, "merge": {"into": other}, "set_birth_date": {"born": None}}
+    for action, arguments in (changes | {"hide": {}, "delete_person": {}}).items():
+        assert page.do(action, **arguments, **shown).json["stale"]
 
 
 def test_a_regroup_that_leaves_a_cluster_as_it_was_does_not_spoil_the_answer(page, catalog):
@@ -136,7 +175,7 @@ def test_undo_takes_back_only_the_decision_that_was_shown(page, catalog):
 
 def test_a_move_names_only_its_faces_and_one_undo_takes_it_all_back(page, catalog):
     page.do("ignore", face_ids=[37])
-    moved = page.do("move", cluster=page.cluster(1), face_ids=[1, 2], person="Grandma").json
+    moved = page.do("detach", cluster=page.cluster(1), face_ids=[1, 2], person="Grandma").json
     assert sorted(face.face_id for face in catalog.faces("Grandma")) == [1, 2]
     page.do("undo", history_id=moved["history_id"])
     assert decisions(catalog) == {"ignored_faces": [(37,)]}
@@ -144,7 +183,7 @@ def test_a_move_names_only_its_faces_and_one_undo_takes_it_all_back(page, catalo
 
 def test_a_regroup_is_requested_for_each_decision_that_changes_something(page):
     for _ in range(2):
-        page.do("ignore", face_ids=[1])
+        assert page.do("ignore", face_ids=[1], stamps=page.get("face/1")["stamps"]).status_code == 200
     page.do("ignore", face_ids=[999])
     page.background.regrouper.request.assert_called_once_with()
 
@@ -158,6 +197,8 @@ def test_a_regroup_is_requested_for_each_decision_that_changes_something(page):
         ("confirm", {"face_ids": [1], "person": " "}, "a name has"),
         ("confirm", {"face_ids": ["1"], "person": "Grandma"}, "whole number"),
         ("confirm", {"face_ids": [1, 999], "person": "Grandma"}, "999"),
+        ("confirm", {"face_ids": 1, "person": "Grandma"}, "must be a list"),
+        ("confirm", {"face_ids": [1], "person": "12"}, "not a name"),
         ("name_cluster", {"cluster": 1, "person": "Grandma"}, "as it was shown"),
         ("undo", {"history_id": None}, "nothing to undo"),
     ],
@@ -169,7 +210,7 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(page, catalog, action
 
 
 def test_a_move_that_fails_halfway_changes_nothing(page, catalog):
-    assert page.do("move", cluster=page.cluster(1), face_ids=[1], person="").status_code == 400
+    assert page.do("detach", cluster=page.cluster(1), face_ids=[1], person="").status_code == 400
     assert decisions(catalog) == {}
 
 

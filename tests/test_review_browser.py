@@ -1,79 +1,27 @@
-"""The page in a real browser, served by the real command."""
+"""The page in a real browser. Some of these tests have the real command serve it."""
 
 import os
-import shutil
-from contextlib import contextmanager
 
 import pytest
+from browsing import drawn, enter, expect, go, launched, opened, press, shown
 from reviewing import cluster_of, decisions, eventually, look_alike, make_library, served, vectors_of
 
 import facestore
 from facestore.jobs.regroup import TUNE_PROBABILITIES
 
-playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-expect = playwright.expect
-
-FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-FLAGS += ["--disable-component-update", "--disable-sync"]
-PATIENCE = 180_000  # milliseconds, which allow for a first compile
 MARKUP = "<script>alert(1)</script><img src=x>"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE)
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
+    with launched() as browser:
+        yield browser
 
 
 @pytest.fixture
 def catalog(tmp_path):
     with make_library(tmp_path) as catalog:
         yield catalog
-
-
-@contextmanager
-def opened(browser, catalog, view="", **options):
-    """The page, which must raise no error, show no alert and ask nothing of any other address."""
-    faults = []
-    with served(catalog) as link, browser.new_page(**options) as page:
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda alert: (faults.append(alert.message), alert.dismiss()))
-        page.on("request", lambda request: request.url.startswith(link) or faults.append(request.url))
-        page.goto(f"{link}#/{view}")
-        drawn(page)
-        yield page
-    assert faults == []
-
-
-def drawn(page):
-    page.wait_for_selector("main:not([aria-busy]) > :not(noscript)")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-        drawn(page)
-
-
-def enter(page, text):
-    page.keyboard.type(text)
-    press(page, "Enter")
-
-
-def go(page, view):
-    old = page.query_selector("main > *")
-    page.evaluate("(view) => { location.hash = `#/${view}`; }", view)
-    old.wait_for_element_state("hidden")
-    drawn(page)
-
-
-def shown(page, selector):
-    return [int(face.get_attribute("data-face")) for face in page.locator(f"{selector} [data-face]").all()]
 
 
 def confirmed(catalog, person):
@@ -84,7 +32,7 @@ def test_naming_rejecting_merging_and_undoing_real_faces_leave_the_right_rows(br
     with facestore.open(tmp_path / "photos.db", create=True) as catalog:
         catalog.import_files(real_data / "photos.npz")
         catalog.regroup()
-        with opened(browser, catalog) as page:
+        with opened(browser, catalog, serve=served) as page:
             seen = {}
             for name in "Person 1", "Person 2":
                 page.get_by_role("link", name="People").click()
@@ -179,7 +127,7 @@ def test_faces_are_selected_inspected_and_split_from_the_keyboard(browser, catal
     for face_id in 1, 13:
         person = catalog.name_cluster(cluster_of(catalog, face_id), "Grandma").person_id
     catalog.regroup()
-    with opened(browser, catalog, f"person/{person}") as page:
+    with opened(browser, catalog, f"person/{person}", served) as page:
         faces, before = shown(page, ".grid"), confirmed(catalog, person)
         press(page, "ArrowRight", "Space", "Shift+ArrowRight", "Enter")
         expect(page.locator("dialog dd").first).to_have_text(f"{faces[1]}, suggested")
@@ -211,4 +159,4 @@ def test_every_view_fits_a_phone_in_the_dark_and_a_missing_photograph_has_a_plac
             go(page, view)
         expect(page.locator(".tile img")).to_have_attribute("src", "static/face.svg")
         page.locator(".tile .open").click()
-        expect(page.locator("dialog")).to_contain_text("The photograph is missing")
+        expect(page.locator("dialog")).to_contain_text("A photograph is missing")

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import json
+from contextlib import AbstractContextManager
 from typing import Any
 
+from facestore.catalog import review_questions
 from facestore.catalog.file.connection import Database
+from facestore.catalog.lookup import GIVEN, given
+from facestore.catalog.review_questions import PLAUSIBLE
 from facestore.catalog.rows import Row, Rows
 from facestore.errors import NotFoundError
 
@@ -32,37 +36,68 @@ _PLACE = """
     SELECT image_id, box_left, box_top, box_width, box_height, path, modified_ns,
            (SELECT count(*) FROM faces AS mate WHERE mate.image_id = face.image_id) AS faces
     FROM faces AS face JOIN images ON images.id = image_id WHERE face.id = ?"""
-# A question's key names it in the list of those skipped. Skipping "who is this?" keeps the pairs that it is in.
-_ABOUT_CLUSTERS = """
-    WITH unnamed AS MATERIALIZED (SELECT cluster_id, size FROM cluster_summaries WHERE person_id IS NULL),
-    question AS (
-        SELECT 'same' AS kind, 'same ' || pair.cluster_id || ' ' || other_cluster_id AS key, pair.cluster_id,
-               other_cluster_id, min(one.size, coalesce(other.size, one.size)) AS settles, probability,
-               iif(pair.person_id IS NULL, 2, 0) AS rank
-        FROM cluster_lookalikes AS pair
-        JOIN unnamed AS one ON one.cluster_id = pair.cluster_id
-        LEFT JOIN unnamed AS other ON other.cluster_id = other_cluster_id
-        WHERE probability >= :plausible AND coalesce(pair.person_id, 0) NOT IN (SELECT id FROM people WHERE hidden)
-        UNION ALL
-        SELECT 'who', 'who ' || cluster_id, cluster_id, NULL, size, NULL, 1 FROM unnamed WHERE size > 1)
-    SELECT *, count(*) OVER () AS remaining FROM question WHERE key NOT IN (SELECT value FROM json_each(:skipped))
-    ORDER BY settles DESC, rank, probability DESC, cluster_id LIMIT 1"""
-_ABOUT_FACES = """
-    SELECT 'face' AS kind, 'face ' || face_id AS key, face_id, person_id, name, 1 AS settles,
-           confidence AS probability, count(*) OVER () AS remaining
-    FROM suggestions JOIN people ON people.id = person_id
-    WHERE status = 'suggested' AND confidence < :doubtful AND NOT hidden
-      AND 'face ' || face_id NOT IN (SELECT value FROM json_each(:skipped))
-    ORDER BY confidence, face_id LIMIT 1"""
+# What the user has said of a face, as text that is empty if they have said nothing.
+_FACE_STAMP = """
+    coalesce((SELECT 'is ' || person_id FROM confirmations WHERE face_id = face.id), '')
+    || iif(face.id IN (SELECT face_id FROM ignored_faces), 'ignored', '')
+    || coalesce((SELECT ' not ' || group_concat(person_id) FROM rejections WHERE face_id = face.id), '')
+    || coalesce((SELECT group_concat(verdict || other_face_id) FROM face_pairs WHERE face_id = face.id), '')
+    || coalesce((SELECT group_concat(verdict || face_id) FROM face_pairs WHERE other_face_id = face.id), '')"""
+_PERSON_STAMP = """
+    SELECT json_array(name, born, hidden, (SELECT count(*) FROM confirmations WHERE person_id = people.id))
+    FROM people WHERE id = ?"""
+_BYSTANDERS = f"""
+    WITH mate AS (SELECT id FROM faces WHERE image_id IN (SELECT image_id FROM faces WHERE id IN {GIVEN}))
+    SELECT face_id, person_id, name, status, face_id IN mate AS shares_photograph FROM face_identities
+    WHERE face_id IN (SELECT id FROM mate UNION SELECT face_id FROM suggestions
+                      WHERE cluster_id IN (SELECT cluster_id FROM suggestions WHERE face_id IN {GIVEN})
+                      EXCEPT SELECT * FROM {GIVEN})
+    ORDER BY face_id"""
+_PHOTOGRAPHS = """
+    SELECT face_id, image_id, taken, status FROM person_photos WHERE person_id = ?
+    ORDER BY taken DESC, image_id DESC LIMIT ? OFFSET ?"""
+_STATE = """
+    SELECT revision, (SELECT max(id) FROM regroups) AS regroup_id,
+           revision > coalesce((SELECT revision FROM regroups ORDER BY id DESC LIMIT 1), 0) AS due,
+           (SELECT id FROM regroups WHERE counts ->> 'moved_faces' OR counts ->> 'new_suggestions'
+               OR counts ->> 'withdrawn_suggestions' ORDER BY id DESC LIMIT 1) AS changing_regroup_id
+    FROM catalog_revision"""
+_GROUPING = """
+    SELECT count(*) AS groups, coalesce(max(size), 0) AS largest,
+           total(size) / max(1, (SELECT count(*) FROM vectors JOIN face_identities USING (face_id)
+                                 WHERE status <> 'ignored')) AS grouped_share
+    FROM cluster_summaries WHERE size > 1"""
 
 
 class ReviewQueries:
     """Read-only queries. The ids come from a request, so they run through `Database.sql`, which checks parameters."""
 
+    plausible = PLAUSIBLE
+
     def __init__(self, file: Database) -> None:
-        self._sql = file.sql
+        self._file, self._sql = file, file.sql
+
+    def reading(self) -> AbstractContextManager[object]:
+        """A block whose queries all see one state of the catalog."""
+        return self._file.reading()
+
+    def writing(self, timeout: float) -> AbstractContextManager[object]:
+        """A transaction that waits only `timeout` seconds for other programs."""
+        return self._file.writing(timeout=timeout)
 
     # People and clusters
+
+    def names(self) -> Rows:
+        """Everyone's `id` and `name`."""
+        return self._sql("SELECT id, name FROM people ORDER BY id")
+
+    def person_stamp(self, person_id: int) -> str:
+        """Text that changes with whatever is decided about a person."""
+        return str(self._sql(_PERSON_STAMP, [person_id])[0][0])
+
+    def photographs(self, person_id: int, limit: int, offset: int) -> Rows:
+        """A person's photographs, newest first, each with their face in it."""
+        return self._sql(_PHOTOGRAPHS, [person_id, limit, offset])
 
     def count_hidden(self) -> int:
         """How many people are hidden."""
@@ -72,14 +107,14 @@ class ReviewQueries:
         """The ids of a person's confirmed faces, surest first."""
         return [row.face_id for row in self._sql(_CONFIRMED, [person_id, limit])]
 
-    def count_possible(self, person_id: int, min_probability: float) -> int:
+    def count_possible(self, person_id: int) -> int:
         """For how many faces the person is a runner-up."""
-        return int(self._sql(f"SELECT count(*) FROM {_POSSIBLE}", [person_id, min_probability])[0][0])
+        return int(self._sql(f"SELECT count(*) FROM {_POSSIBLE}", [person_id, PLAUSIBLE])[0][0])
 
-    def possible_faces(self, person_id: int | None, min_probability: float, limit: int, offset: int) -> Rows:
+    def possible_faces(self, person_id: int | None, limit: int, offset: int) -> Rows:
         """The faces for which the person is a runner-up, likeliest first: `face_id` and `probability`."""
         query = f"SELECT face_id, probability FROM {_POSSIBLE} ORDER BY probability DESC, face_id LIMIT ? OFFSET ?"
-        return self._sql(query, [person_id, min_probability, limit, offset])
+        return self._sql(query, [person_id, PLAUSIBLE, limit, offset])
 
     def cluster(self, cluster_id: int) -> tuple[int | None, str | None, list[int]]:
         """A cluster's person id, name and face ids, the confirmed and surest first. One that is gone has no faces."""
@@ -114,23 +149,49 @@ class ReviewQueries:
         """When an image was taken."""
         return next((row.taken for row in self._sql("SELECT taken FROM images WHERE id = ?", [image_id])), None)
 
-    # Questions
+    def face_stamps(self, face_ids: list[int]) -> dict[int, str]:
+        """For each of the faces that exists, text that changes with whatever is decided about it."""
+        query = f"SELECT id, {_FACE_STAMP} FROM faces AS face WHERE id IN {GIVEN}"
+        return dict(self._sql(query, given(face_ids)))
 
-    def first_questions(self, skipped: list[str], plausible: float, doubtful: float) -> list[Row]:
-        """The first question about clusters and the first about a face, each with how many of its kind are `remaining`.
+    def bystanders(self, face_ids: list[int]) -> Rows:
+        """The other faces of these faces' clusters and photographs, by id."""
+        return self._sql(_BYSTANDERS, given(face_ids))
 
-        Two clusters are asked about from a probability of `plausible`, and a face below a confidence of `doubtful`.
-        """
-        parameters = {"skipped": json.dumps(skipped), "plausible": plausible, "doubtful": doubtful}
-        return [row for query in (_ABOUT_CLUSTERS, _ABOUT_FACES) for row in self._sql(query, parameters)]
+    def identities(self, face_ids: list[int]) -> Rows:
+        """The faces' rows of `face_identities`, by id."""
+        return self._sql(f"SELECT * FROM face_identities WHERE face_id IN {GIVEN} ORDER BY face_id", given(face_ids))
 
-    # Settings
+    def cluster_of(self, face_id: int) -> int | None:
+        """The cluster that a face is shown in."""
+        return next((face.cluster_id for face in self.identities([face_id])), None)
 
-    def last_regroup(self) -> tuple[str | None, dict[str, Any]]:
-        """When the last regroup finished, and its options."""
-        for finished, options in self._sql("SELECT finished, options FROM regroups ORDER BY id DESC LIMIT 1"):
-            return finished, json.loads(options)
-        return None, {}
+    # Questions and decisions
+
+    def questions(self, skipped: list[str], limit: int = -1) -> Rows:
+        """The open questions but for those with a skipped key, the most useful first."""
+        return review_questions.questions(self._file, skipped, limit)
+
+    def standing(self, since: int) -> list[int]:
+        """The ids in the history from this one on."""
+        return [row.id for row in self._sql("SELECT id FROM history WHERE id >= ?", [since])]
+
+    # Regroups and settings
+
+    def state(self) -> Row:
+        """The catalog's revision, whether a regroup is `due`, the last regroup and the last that changed anything."""
+        return self._sql(_STATE)[0]
+
+    def last_regroup(self) -> dict[str, Any] | None:
+        """When the last regroup `finished`, with its options and its counts of what changed."""
+        query = "SELECT finished, options, counts FROM regroups ORDER BY id DESC LIMIT 1"
+        for finished, options, counts in self._sql(query):
+            return {"finished": finished, **json.loads(options), **json.loads(counts)}
+        return None
+
+    def grouping(self) -> Row:
+        """The catalog's clusters as they stand, in the columns of the tune table."""
+        return self._sql(_GROUPING)[0]
 
     def is_calibrated(self) -> bool:
         """Whether a calibration is stored."""

@@ -1,22 +1,26 @@
-"""What the page may change, and the checks that an answer reaches only the faces that were on screen.
+"""What the page may change, and the checks that an answer reaches only what was on screen.
 
-Face ids and person ids never change their meaning. A cluster id does, whenever a regroup lands, and so does "the latest
-decision". So the page sends back what it showed, and that is compared with the catalog in the decision's transaction.
+Each face, person and cluster is shown with a stamp, which changes with whatever is decided about it. The page sends
+the stamps back, and they are compared with the catalog in the decision's own transaction: optimistic concurrency.
 """
 
 from __future__ import annotations
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from facestore import Catalog, ConflictError, Decision, InputError, NotFoundError
-from facestore.review import views
+from facestore.common.words import counted
+from facestore.review import names, views
 
+LOCK_WAIT = 0.5  # seconds; then the page says that it is waiting, and tries again
 SUREST = 3  # a decision about a cluster is stored against this many of its faces, so they must have been seen
 ABOUT_FACES = ("confirm", "unconfirm", "reject", "ignore", "unignore")
-ABOUT_PEOPLE = ("rename", "merge", "apply_split", "hide", "set_birth_date")
-CHECKED = ("name_cluster", "ignore_cluster", "mark_same", "mark_different", "detach", "move", "undo")
+ABOUT_PEOPLE = ("rename", "merge", "hide", "set_birth_date", "delete_person")
+CHECKED = ("name_cluster", "ignore_cluster", "mark_same", "mark_different", "detach", "apply_split", "undo")
 
 
 class StaleError(ConflictError):
@@ -28,15 +32,30 @@ class Actions:
         self._catalog = catalog
 
     def do(self, action: str, arguments: dict[str, Any]) -> Decision:
+        """Make a decision. Beside its method's arguments, `stamps` holds those of the faces and people as shown."""
         if action not in ABOUT_FACES + ABOUT_PEOPLE + CHECKED:
             raise NotFoundError(f"the page has no action {action!r:.60}")
         method: Callable[..., Decision] = getattr(self if action in CHECKED else self._catalog, action)
+        stamps = arguments.pop("stamps", {})
         try:
             inspect.signature(method).bind(**arguments)
         except TypeError as error:
             raise InputError(f"{action}: {error}") from None
-        with self._catalog.transaction():
-            return method(**arguments)
+        face_ids = arguments.get("face_ids", [])
+        if not isinstance(face_ids, list) or not isinstance(stamps, dict):
+            raise InputError("face_ids must be a list, and stamps an object")
+        with self._catalog.review.writing(LOCK_WAIT):
+            for argument in arguments.keys() & {"person", "into"}:
+                arguments[argument] = names.meant(self._catalog, arguments[argument])
+            self._check_faces(face_ids, stamps)
+            if action in ABOUT_PEOPLE:
+                self._check_person(arguments["person"], stamps)
+            if action not in ABOUT_FACES:
+                return method(**arguments)
+            before = self._catalog.review.bystanders(face_ids)
+            decision = method(**arguments)
+            after = self._catalog.review.identities([face.face_id for face in before])
+            return replace(decision, notices=(*decision.notices, *_side_effects(before, after)))
 
     def name_cluster(self, cluster: Any, person: str | int) -> Decision:
         return self._catalog.name_cluster(self._as_shown(cluster), person)
@@ -50,32 +69,56 @@ class Actions:
     def mark_different(self, cluster: Any, other: Any) -> Decision:
         return self._catalog.mark_different(self._as_shown(cluster), self._as_shown(other))
 
-    def detach(self, cluster: Any, face_ids: Any) -> Decision:
-        self._as_shown(cluster)
-        return self._catalog.detach(face_ids)
-
-    def move(self, cluster: Any, face_ids: Any, person: str | int) -> Decision:
-        """Name some faces of an unnamed cluster, without the rest of it becoming that person's too."""
+    def detach(self, cluster: Any, face_ids: Any, person: str | int | None = None) -> Decision:
         self._as_shown(cluster)
         return self._catalog.detach(face_ids, person)
 
+    def apply_split(self, source: int, face_ids: Any, person: str | int) -> Decision:
+        return self._catalog.apply_split(source, face_ids, person)
+
     def undo(self, history_id: Any) -> Decision:
-        if self._latest() != history_id:
-            raise StaleError("the latest decision is no longer the one shown, so nothing was undone")
+        latest = self._catalog.history(limit=1)
+        if latest and latest[0].id != history_id:
+            raise StaleError(f"nothing was undone, because the latest decision is now another: {latest[0].summary}")
         return self._catalog.undo()
 
-    def _latest(self) -> int | None:
-        return next((row.id for row in self._catalog.history(limit=1)), None)
+    def _check_faces(self, face_ids: list[Any], stamps: dict[str, Any]) -> None:
+        now = self._catalog.review.face_stamps(face_ids)
+        if changed := sum(stamp != stamps.get(str(face_id), "") for face_id, stamp in now.items()):
+            which = "this face" if len(face_ids) == 1 else f"{changed:,} of these faces"
+            raise StaleError(f"another tab or program has decided about {which}, so nothing was changed: look again")
+
+    def _check_person(self, person: Any, stamps: dict[str, Any]) -> None:
+        now = views.person(self._catalog, self._catalog.person(person).id)
+        if not now["stamps"].items() <= stamps.items():
+            raise StaleError(f"another tab or program has changed {now['name']}, so nothing was changed: look again")
 
     def _as_shown(self, shown: Any) -> int:
-        """The id of a cluster that `views.cluster` described, provided that it is still that cluster."""
+        """The id that a cluster has now, provided that it is still as `views.cluster` described it."""
         match shown:
-            case {"id": int(cluster_id), "stamp": str(stamp), "sample": list(sample)}:
-                try:
-                    now = views.cluster(self._catalog, cluster_id)
-                except NotFoundError:
-                    now = None
-                if now and now["stamp"] == stamp and all(face in sample for face in now["sample"][:SUREST]):
-                    return cluster_id
-                raise StaleError("these faces were regrouped while you looked, so nothing was changed: look again")
-        raise InputError("a cluster is given as it was shown, with its id, stamp and sample")
+            case {"stamp": str(stamp), "sample": [int(first), *_] as sample}:
+                cluster_id = self._catalog.review.cluster_of(first)
+                now = views.cluster(self._catalog, cluster_id) if cluster_id else None
+                if now and now["stamp"] == stamp and (now["person_id"] or _seen(now["sample"][:SUREST], sample)):
+                    return int(now["id"])
+                raise StaleError("these faces changed while you looked, so nothing was changed: look again")
+        raise InputError("a cluster is given as it was shown, with its stamp and sample")
+
+
+def _seen(face_ids: list[int], sample: list[Any]) -> bool:
+    return all(face_id in sample for face_id in face_ids)
+
+
+def _side_effects(before: list[Any], after: list[Any]) -> list[str]:
+    """A sentence for each name that the faces around a decision have gained or lost by it."""
+    changes: Counter[tuple[str, str]] = Counter()
+    for old, new in zip(before, after, strict=True):
+        where = "in the same photograph" if old.shares_photograph else "of the cluster"
+        if old.name and old.person_id != new.person_id:
+            changes[where, f"no longer {old.status} as {old.name}"] += 1
+        if new.name and old.person_id != new.person_id:
+            changes[where, f"now {new.status} as {new.name}"] += 1
+    return [
+        f"{counted(faces, 'other face')} {where} {'is' if faces == 1 else 'are'} {change}."
+        for (where, change), faces in changes.items()
+    ]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import mimetypes
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 from flask import Blueprint, Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
-from facestore import Catalog, CatalogError, ConflictError, FacestoreError, InputError, NotFoundError
+from facestore import BusyError, Catalog, CatalogError, ConflictError, FacestoreError, InputError, NotFoundError
 from facestore.review import guards, questions, views
 from facestore.review.actions import Actions, StaleError
 from facestore.review.background import Background
@@ -38,6 +38,16 @@ def create_app(catalog: Catalog, background: Background, token: str) -> Flask:
 def _view_routes(catalog: Catalog) -> Blueprint:
     routes = Blueprint("views", __name__)
 
+    def at_one_moment(view: Callable[..., views.Json]) -> Callable[..., views.Json]:
+        """So that no stamp is newer than what is shown with it."""
+
+        @wraps(view)
+        def read(**arguments: int) -> views.Json:
+            with catalog.review.reading():
+                return view(**arguments)
+
+        return read
+
     @routes.get("/overview")
     def overview() -> views.Json:
         return views.overview(catalog)
@@ -51,19 +61,27 @@ def _view_routes(catalog: Catalog) -> Blueprint:
         return views.unnamed_clusters(catalog, _offset())
 
     @routes.get("/person/<int:person_id>")
+    @at_one_moment
     def person(person_id: int) -> views.Json:
         return views.person(catalog, person_id)
 
+    @routes.get("/person/<int:person_id>/photographs")
+    def photographs(person_id: int) -> views.Json:
+        return views.photographs(catalog, person_id, _offset())
+
     @routes.get("/cluster/<int:cluster_id>")
+    @at_one_moment
     def cluster(cluster_id: int) -> views.Json:
         return views.cluster(catalog, cluster_id)
 
     @routes.get("/faces")
+    @at_one_moment
     def faces() -> views.Json:
         status, order = request.args.get("status"), request.args.get("order", "best")
         return views.faces(catalog, _given("person", int), _given("cluster", int), status, order, _offset())
 
     @routes.get("/face/<int:face_id>")
+    @at_one_moment
     def face(face_id: int) -> views.Json:
         return views.face(catalog, face_id)
 
@@ -72,8 +90,13 @@ def _view_routes(catalog: Catalog) -> Blueprint:
         return views.similar(catalog, face_id)
 
     @routes.post("/question")  # it only reads, but the list of skipped questions may be too long for an address
+    @at_one_moment
     def question() -> views.Json:
         return questions.next_question(catalog, _body().get("skipped", []))
+
+    @routes.get("/history")
+    def history() -> views.Json:
+        return {"ids": catalog.review.standing(_given("since", int) or 0)}
 
     @routes.get("/settings")
     def settings() -> views.Json:
@@ -88,7 +111,11 @@ def _engine_routes(catalog: Catalog, background: Background) -> Blueprint:
 
     @routes.get("/status")
     def status() -> views.Json:
-        return {"regroup": background.regrouper.status(), "latest": next(map(dict, catalog.history(limit=1)), None)}
+        work = background.regrouper.status()  # first, so that a regroup that has ended is in the state
+        state, latest = catalog.review.state(), next(map(dict, catalog.history(limit=1)), None)
+        if state.due:
+            background.regrouper.notice(state.revision)
+        return {**work, **dict(state), "latest": latest}
 
     @routes.post("/regroup")
     def regroup() -> views.Json:
@@ -134,6 +161,14 @@ def _picture_routes(catalog: Catalog) -> Blueprint:
     def photograph(image_id: int) -> Response:
         return Response(pictures.photograph(image_id), mimetype="image/jpeg")
 
+    @routes.get("/thumbnail/<int:image_id>")
+    def thumbnail(image_id: int) -> Response:
+        return Response(pictures.thumbnail(image_id), mimetype="image/jpeg")
+
+    @routes.get("/api/face/<int:face_id>/trouble")
+    def trouble(face_id: int) -> views.Json:
+        return {"trouble": pictures.trouble(face_id)}
+
     return routes
 
 
@@ -157,7 +192,7 @@ def _body() -> dict[str, Any]:
 
 def _refusal(error: FacestoreError) -> tuple[views.Json, int]:
     status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 400)
-    return {"error": str(error), "stale": isinstance(error, StaleError)}, status
+    return {"error": str(error), "stale": isinstance(error, StaleError), "busy": isinstance(error, BusyError)}, status
 
 
 def _http_refusal(error: HTTPException) -> Response:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from facestore import FacestoreError
 from facestore.review.worker import Worker
 
 PAUSE = 1.0  # seconds between a decision and its regroup, so that one regroup takes in a run of answers
+QUIET = 2.0  # seconds for which another program's changes must have stopped, so that its import is not chased
 KEPT_PREVIEWS = 8
 
 
@@ -47,8 +50,7 @@ class Regrouper(Job):
         super().__init__(path)
         self._wanted: dict[str, Any] | None = None  # the options of the regroup that has yet to start
         self._last: Future[None] | None = None
-        self._landed = 0  # how many regroups have finished
-        self._changes = 0  # how many of them moved a face or changed a suggestion
+        self._noticed = -1, 0.0  # the last revision that was seen to need a regroup, and when it will be quiet
         self._error: str | None = None
 
     def request(self, quick: bool = True, min_probability: float | None = None) -> None:
@@ -59,9 +61,16 @@ class Regrouper(Job):
             if self._wanted is None or not quick:
                 self._wanted = {"quick": quick, "min_probability": min_probability}
 
+    def notice(self, revision: int) -> None:
+        """Be told that the catalog needs a regroup. One is requested once for each revision that lasts."""
+        if revision != self._noticed[0]:
+            self._noticed = revision, time.monotonic() + QUIET
+        elif time.monotonic() >= self._noticed[1] and not self.status()["phase"]:
+            self._noticed = revision, math.inf
+            self.request()
+
     def status(self) -> dict[str, Any]:
-        phase = self.phase if self._last and not self._last.done() else None
-        return {"phase": phase, "landed": self._landed, "changes": self._changes, "error": self._error}
+        return {"phase": self.phase if self._last and not self._last.done() else None, "error": self._error}
 
     def _run(self) -> None:
         if self._closed.wait(PAUSE):
@@ -74,8 +83,6 @@ class Regrouper(Job):
             self._error = str(error)
             return
         self._error = None
-        self._changes += bool(report.moved_faces or report.new_suggestions or report.withdrawn_suggestions)
-        self._landed += 1
         if report.superseded:
             self.request(**options)
 

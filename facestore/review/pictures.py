@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from functools import lru_cache
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from facestore import Catalog
+from facestore import Catalog, InputError, NotFoundError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 CROP_PX = 240
+THUMBNAIL_PX = 480
 KEPT_CROPS = 4000  # in memory, at about 10 kB each
 
 
@@ -22,6 +26,24 @@ class Pictures:
 
     def photograph(self, image_id: int) -> bytes:
         return _jpeg(self._catalog.photograph(image_id))
+
+    def thumbnail(self, image_id: int) -> bytes:
+        return _jpeg(self._catalog.photograph(image_id, THUMBNAIL_PX))
+
+    def trouble(self, face_id: int) -> dict[str, str | None] | None:
+        """The `cause` for which a face cannot be shown, and the `cure` if its file may have moved. None if it can."""
+        try:
+            self.crop(face_id)
+        except (InputError, NotFoundError) as error:
+            path = Path(self._catalog.review.place(face_id).path)
+            if str(path).isdecimal():
+                return {"cause": f"The catalog knows this photograph only by an app's key, {path}.", "cure": None}
+            if os.path.exists(path):
+                return {"cause": str(error), "cure": None}
+            gone = next(part for part in [*path.parents[::-1], path] if not os.path.exists(part))
+            cure = shlex.join(["facestore", "move-images", str(self._catalog.path), str(gone), "NEW_PLACE"])
+            return {"cause": f"A photograph is missing. It was expected at {path.absolute()}.", "cure": cure}
+        return None
 
     def crop(self, face_id: int) -> bytes:
         """A face as a JPEG. Its place is read each time, so the cache never serves a moved or forgotten face."""

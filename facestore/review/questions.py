@@ -1,38 +1,27 @@
-"""The queue of questions, ordered by how many faces an answer settles.
-
-Naming a cluster settles its faces, and so does matching it to a person, which is asked first because it takes one key.
-Joining two unnamed clusters settles the smaller. A doubtful suggestion settles one face, so those come last.
-"""
+"""The next question, with the faces that it shows. `catalog.review.questions` has their order."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from facestore import Catalog, InputError, NotFoundError
+from facestore import Catalog, InputError
 from facestore.review import views
-
-DOUBTFUL = 0.9  # a suggestion of lower confidence is worth a question
 
 
 def next_question(catalog: Catalog, skipped: Any) -> views.Json:
     """The first question that is not skipped, or None, and how many there are."""
     if not isinstance(skipped, list) or not all(isinstance(key, str) for key in skipped):
         raise InputError("skipped must be a list of the questions' keys")
-    try:
-        return _first(catalog, skipped)
-    except NotFoundError:  # a regroup landed between two reads
-        return _first(catalog, skipped)
+    for question in catalog.review.questions(skipped, limit=1):
+        return {"question": with_faces(catalog, question), "remaining": question.remaining}
+    return {"question": None, "remaining": 0}
 
 
-def _first(catalog: Catalog, skipped: list[str]) -> views.Json:
-    firsts = [dict(row) for row in catalog.review.first_questions(skipped, views.PLAUSIBLE, DOUBTFUL)]
-    remaining = sum(first.pop("remaining") for first in firsts)
-    return {"question": _with_faces(catalog, firsts[0]) if firsts else None, "remaining": remaining}
-
-
-def _with_faces(catalog: Catalog, question: views.Json) -> views.Json:
-    if question["kind"] == "face":
-        return {**question, "sample": views.confirmed_sample(catalog, question["person_id"])}
-    other = question["other_cluster_id"]
-    cluster = views.cluster(catalog, question["cluster_id"])
-    return {**question, "cluster": cluster, "other": other and views.cluster(catalog, other)}
+def with_faces(catalog: Catalog, question: Any) -> views.Json:
+    """A question with what its sides show: a `face` and a `person`, or a `cluster` and perhaps an `other`."""
+    facts = {name: question[name] for name in ("kind", "key", "settles", "probability")}
+    if question.face_id:
+        face = {"face_id": question.face_id, "sample": [question.face_id], **views.stamps(catalog, [question.face_id])}
+        return {**facts, "face": face, "person": views.person(catalog, question.person_id)}
+    other = question.other_cluster_id and views.cluster(catalog, question.other_cluster_id)
+    return {**facts, "cluster": views.cluster(catalog, question.cluster_id), "other": other}

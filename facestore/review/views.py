@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from facestore import Catalog, InputError, NotFoundError, Split
+from facestore.review import names
 
 Json = dict[str, Any]
 
 PAGE = 60  # faces or cards
 SAMPLE = 8  # the surest faces, which stand for a person or a cluster
-PLAUSIBLE = 0.1  # a match that is less likely is not worth the user's time
 MOST_PARTS = 30  # of a split that are shown
 
 
@@ -23,7 +23,9 @@ def overview(catalog: Catalog) -> Json:
 
 
 def people(catalog: Catalog, search: str | None, hidden: bool, offset: int) -> Json:
-    return _page(catalog.people(hidden, search, PAGE + 1, offset))
+    if search:
+        return _page(names.search(catalog, search, hidden)[offset:])
+    return _page(catalog.people(hidden, limit=PAGE + 1, offset=offset))
 
 
 def unnamed_clusters(catalog: Catalog, offset: int) -> Json:
@@ -31,26 +33,31 @@ def unnamed_clusters(catalog: Catalog, offset: int) -> Json:
 
 
 def person(catalog: Catalog, person_id: int) -> Json:
-    possible = catalog.review.count_possible(person_id, PLAUSIBLE)
-    return {**dict(catalog.person(person_id)), "possible": possible, "sample": confirmed_sample(catalog, person_id)}
+    return {
+        **dict(catalog.person(person_id)),
+        "possible": catalog.review.count_possible(person_id),
+        "sample": catalog.review.confirmed_faces(person_id, SAMPLE),
+        "stamps": {f"person {person_id}": catalog.review.person_stamp(person_id)},
+    }
 
 
-def confirmed_sample(catalog: Catalog, person_id: int) -> list[int]:
-    return catalog.review.confirmed_faces(person_id, SAMPLE)
+def photographs(catalog: Catalog, person_id: int, offset: int) -> Json:
+    return _page(catalog.review.photographs(person_id, PAGE + 1, offset))
 
 
 def cluster(catalog: Catalog, cluster_id: int) -> Json:
-    """A cluster as one statement saw it. Its `stamp` changes with its person or, while unnamed, with its faces."""
+    """A cluster. Its `stamp` changes with its person or, while unnamed, with its faces and their decisions."""
     person_id, name, members = catalog.review.cluster(cluster_id)
     if not members:
         raise NotFoundError(f"cluster {cluster_id} is gone: a decision or a regroup has moved its faces")
+    state = person_id or sorted(catalog.review.face_stamps(members).items())
     return {
         "id": cluster_id,
         "person_id": person_id,
         "name": name,
         "size": len(members),
         "sample": members[:SAMPLE],
-        "stamp": hashlib.sha256(repr(person_id or sorted(members)).encode()).hexdigest(),
+        "stamp": hashlib.sha256(repr(state).encode()).hexdigest(),
     }
 
 
@@ -58,10 +65,10 @@ def faces(
     catalog: Catalog, person_id: int | None, cluster_id: int | None, status: str | None, order: str, offset: int
 ) -> Json:
     """A page of faces. The status "possible" lists those for which the person is a runner-up."""
-    if status != "possible":
-        return _page(catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset))
-    rows = catalog.review.possible_faces(person_id, PLAUSIBLE, PAGE + 1, offset)
-    return _page({**dict(catalog.review.identity(row.face_id)), "probability": row.probability} for row in rows)
+    if status == "possible":
+        return _with_likeness(catalog, catalog.review.possible_faces(person_id, PAGE + 1, offset))
+    rows = catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset)
+    return _page_of_faces(catalog, rows)
 
 
 def face(catalog: Catalog, face_id: int) -> Json:
@@ -70,6 +77,7 @@ def face(catalog: Catalog, face_id: int) -> Json:
     return {
         **dict(identity),
         "taken": catalog.review.taken(identity.image_id),
+        **stamps(catalog, [face_id]),
         "in_photograph": list(map(dict, catalog.review.in_photograph(identity.image_id))),
         "runners_up": list(map(dict, catalog.review.runners_up(face_id))),
     }
@@ -80,24 +88,31 @@ def similar(catalog: Catalog, face_id: int) -> Json:
     try:
         rows = catalog.neighbours(face_id, k=PAGE)
     except InputError:  # it has no sound vector, so nothing is like it
-        return _page([])
-    return _page(rows[:SAMPLE] + [row for row in rows[SAMPLE:] if (row.probability or 0) >= PLAUSIBLE])
+        return _page_of_faces(catalog, [])
+    plausible = [row for row in rows[SAMPLE:] if (row.probability or 0) >= catalog.review.plausible]
+    with catalog.review.reading():  # only now, because a search may first bring the index up to date
+        return _with_likeness(catalog, rows[:SAMPLE] + plausible)
+
+
+def _with_likeness(catalog: Catalog, rows: Iterable[Any]) -> Json:
+    found = ({**dict(catalog.review.identity(row.face_id)), "probability": row.probability} for row in rows)
+    return _page_of_faces(catalog, found)
 
 
 def split(catalog: Catalog, proposal: Split | None) -> Json:
     """The largest parts, each with its surest faces first: those are the ones that applying it confirms."""
     groups = proposal.groups if proposal else []
     parts = [catalog.review.surest_first(ids) for ids in groups[:MOST_PARTS]]
-    return {"parts": parts, "others": len(groups) - len(parts)}
+    shown = [face_id for part in parts for face_id in part]
+    return {"parts": parts, "others": len(groups) - len(parts), **stamps(catalog, shown)}
 
 
 def settings(catalog: Catalog) -> Json:
     """The stored calibration, the last regroup and the latest decisions."""
-    finished, options = catalog.review.last_regroup()
     return {
         "calibration": _calibration(catalog) if catalog.review.is_calibrated() else None,
-        "min_probability": options.get("min_probability"),
-        "last_regroup": finished,
+        "last_regroup": catalog.review.last_regroup(),
+        "grouping": dict(catalog.review.grouping()),
         "history": list(map(dict, catalog.history(limit=10))),
     }
 
@@ -110,6 +125,16 @@ def _calibration(catalog: Catalog) -> Json:
     cosines = {str(chance): (math.log(chance / (1 - chance)) - at_zero) / slope for chance in (0.5, 0.8, 0.99)}
     basis = {"note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned}
     return {"cosines": cosines, "size_weight": size_weight, **basis}
+
+
+def stamps(catalog: Catalog, face_ids: list[int]) -> Json:
+    """The stamps of the faces that something has been decided about, which a decision about them must bring back."""
+    return {"stamps": {str(face): stamp for face, stamp in catalog.review.face_stamps(face_ids).items() if stamp}}
+
+
+def _page_of_faces(catalog: Catalog, rows: Iterable[Any]) -> Json:
+    page = _page(rows)
+    return {**page, **stamps(catalog, [face["face_id"] for face in page["items"]])}
 
 
 def _page(rows: Iterable[Any]) -> Json:

@@ -25,21 +25,26 @@ export function svg(tag, attributes = {}, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", Delete: "Del" };
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", Delete: "Del", "Control+a": "Ctrl+A" };
 
 /** A button that the keys in `keys` also press. The first of them is shown on it. */
 export function button(label, onclick, { keys, kind = "", ...attributes } = {}) {
   const key = keys?.split(" ")[0];
   const hint = key && h("kbd", { "aria-hidden": "true" }, KEY_NAMES[key] ?? key.toUpperCase());
-  const shortcuts = { "data-keys": keys, "aria-keyshortcuts": keys };
+  const shortcuts = { "data-keys": keys, "aria-keyshortcuts": keys?.replace(" text", "") };
   return h(`button.${kind}`, { type: "button", onclick, ...shortcuts, ...attributes }, label, hint);
 }
 
-export function crop(faceId, loading = "lazy") {
-  const missing = (event) => event.target.setAttribute("src", "static/face.svg");
+/** A face. One that cannot be had becomes a placeholder, which `data-missing` marks. */
+export function crop(faceId, loading = "lazy", address = `crop/${faceId}`) {
+  function missing() {
+    image.src = "static/face.svg";
+    image.dataset.missing = faceId;
+    document.dispatchEvent(new Event("picturemissing"));
+  }
   const image = h("img.crop", { loading, alt: "", fetchpriority: "low", draggable: "false" });
   image.addEventListener("error", missing, { once: true });
-  image.src = faceId ? `crop/${faceId}` : "static/face.svg";
+  image.src = faceId ? address : "static/face.svg";
   return image;
 }
 
@@ -52,9 +57,19 @@ export function dialog(kind, label, ...children) {
   return element;
 }
 
+/** A dialog with a title and a way out. The decision that follows closes it. */
+export function prompt(title, ...content) {
+  const cancel = button("Cancel", () => element.close(), { kind: "quiet" });
+  const element = dialog("prompt", title, h("div", {}, h("header", {}, h("h2", {}, title), cancel), content));
+}
+
+export const askWhether = (title, text, label, go) =>
+  prompt(title, h("p", {}, text), button(label, go, { kind: "primary" }));
+
 export const empty = (title, ...rest) => h("div.empty", {}, h("h2", {}, title), rest);
 export const number = (value) => value.toLocaleString("en");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const day = (date) => date.toLocaleDateString("sv"); // Swedish dates are ISO 8601
 export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** Only certainty reads 100%. */

@@ -1,11 +1,11 @@
 // The views that are a grid of faces: a person, a cluster, the faces of one status, and the faces like one.
 
-import { button, count, empty, h, percent } from "./dom.js";
+import { askWhether, button, count, crop, day, empty, h, percent } from "./dom.js";
 import { faceGrid } from "./grid.js";
 import { askPerson, askValue, nameForm } from "./naming.js";
 import { decide, link } from "./page.js";
-import { pager, tabs } from "./parts.js";
-import { strip, who } from "./photograph.js";
+import { getPage, pager, tabs } from "./parts.js";
+import { showPhotograph, strip, who } from "./photograph.js";
 import { get } from "./server.js";
 
 const ORDERS = [
@@ -23,30 +23,31 @@ const NOTHING = {
   suggested: "No suggestion is waiting",
   confirmed: "No face is confirmed",
   possible: "No other face comes close",
+  photographs: "There is no photograph",
 };
 
-const toPerson = (result) => link(`person/${result.person_id}`);
+const toPerson = { done: (result) => link(`person/${result.person_id}`) };
+const toPeople = { done: () => link("people") };
 const head = (faceIds, text, controls) => h("header.subject", {}, strip(faceIds), h("div", {}, text), controls);
 const runnerUp = (face) =>
   face.runner_up_probability >= 0.01 && `or ${face.runner_up} ${percent(face.runner_up_probability)}`;
 const byConfidence = (face) => (face.status === "confirmed" ? {} : { score: face.confidence, caption: runnerUp(face) });
 const byLikeness = (face) => ({ score: face.probability, caption: who(face) });
 
-/** Buttons for the faces that `selection` lists when they are pressed. */
+/** Buttons for the faces that `selection` gives when they are pressed. */
 const act = (selection, label, action, details, options) =>
-  button(label, () => decide(action, { face_ids: selection(), ...details }), options);
-const actAs = (selection, label, action, details, options, except) =>
-  button(
-    label,
-    () =>
-      askPerson(
-        `Who ${selection().length === 1 ? "is this face" : `are these ${selection().length} faces`}?`,
-        "Confirm",
-        (person) => decide(action, { face_ids: selection(), person, ...details }),
-        { except },
-      ),
-    options,
-  );
+  button(label, () => decide(action, { ...selection(), ...details }), options);
+
+function actAs(selection, label, action, details, { keys, except, note, ...options }) {
+  function ask() {
+    const about = selection().face_ids;
+    const title = `Who ${about.length === 1 ? "is this face" : `are these ${about.length} faces`}?`;
+    const choose = (person) => decide(action, { ...selection(), person, ...details });
+    askPerson(title, "Confirm", choose, { about, except, note });
+  }
+  return button(label, ask, { keys: `${keys} text`, title: note, ...options });
+}
+
 const ignore = (selection) => act(selection, "Ignore", "ignore", {}, { keys: "i" });
 const nameOrIgnore = (selection) => [
   actAs(selection, "Name…", "confirm", {}, { keys: "m", kind: "primary" }),
@@ -54,20 +55,22 @@ const nameOrIgnore = (selection) => [
 ];
 
 const gridOr = (nothing, page, describe, actions) =>
-  page.items.length ? faceGrid(page.items, describe, actions) : empty(nothing);
+  page.items.length ? faceGrid(page, describe, actions) : empty(nothing);
 
 export async function personView(parameters, id) {
   const person = await get(`person/${id}`);
-  const { show = person.suggested ? "suggested" : "confirmed", order = "best", offset } = parameters;
-  const page = await get("faces", { person: id, status: show, order, offset });
+  const { show = person.suggested ? "suggested" : "confirmed", order = "best" } = parameters;
   const path = `person/${id}`;
+  const page = await (show === "photographs"
+    ? getPage(`${path}/photographs`, {}, parameters)
+    : getPage("faces", { person: id, status: show, order }, parameters));
   const about = { person: person.id };
   const actions = (selection) => [
     show === "confirmed"
       ? act(selection, "Unconfirm", "unconfirm", {}, { keys: "u" })
       : act(selection, "Confirm", "confirm", about, { keys: "c", kind: "primary" }),
     act(selection, "Reject", "reject", about, { keys: "x", title: `Not ${person.name}` }),
-    actAs(selection, "Move to…", "confirm", {}, { keys: "m" }, person.id),
+    actAs(selection, "Move to…", "confirm", {}, { keys: "m", except: person.id }),
     ignore(selection),
   ];
   const facts = [count(person.faces, "face"), person.born && `born ${person.born}`, person.hidden && "hidden"];
@@ -75,6 +78,7 @@ export async function personView(parameters, id) {
     ["suggested", "Suggested"],
     ["confirmed", "Confirmed"],
     ["possible", "Possible"],
+    ["photographs", "Photographs"],
   ];
   return [
     head(
@@ -94,24 +98,47 @@ export async function personView(parameters, id) {
       ),
       show === "suggested" && tabs(path, parameters, "order", order, ORDERS, "switch"),
     ),
-    gridOr(offset ? "No more faces" : NOTHING[show], page, show === "possible" ? byLikeness : byConfidence, actions),
+    show === "photographs" && page.items.length
+      ? h("div.album", {}, page.items.map(thumbnail))
+      : gridOr(NOTHING[show], page, show === "possible" ? byLikeness : byConfidence, actions),
     pager(path, parameters, page, person[show]),
   ];
 }
 
-function personControls({ id: person, name, born, hidden }) {
+const thumbnail = ({ face_id, image_id, taken, status }) =>
+  button(
+    [
+      crop(face_id, "lazy", `thumbnail/${image_id}`),
+      h("small", {}, [taken?.slice(0, 10), status === "suggested" && status].filter(Boolean).join(" · ")),
+    ],
+    () => showPhotograph(face_id),
+    { kind: "bare", "aria-label": "See the photograph", "data-face": face_id },
+  );
+
+function personControls({ id: person, name, born, hidden, confirmed, stamps }) {
+  const change = (action, details, options) => decide(action, { person, stamps, ...details }, options);
   const rename = () =>
-    askValue("Rename", { value: name, required: true, maxlength: 200 }, (text) =>
-      decide("rename", { person, name: text }),
+    askValue("Rename", `name ${person}`, { value: name, required: true, maxlength: 200 }, (text) =>
+      change("rename", { name: text }),
     );
   const merge = () =>
-    askPerson(`Merge ${name} into…`, "Merge", (into) => decide("merge", { person, into }, toPerson), {
+    askPerson(`Merge ${name} into…`, "Merge", (into) => change("merge", { into }, toPerson), {
+      about: [`merge ${person}`],
       except: person,
       existingOnly: true,
     });
-  const date = () =>
-    askValue("Birth date", { type: "date", value: born }, (day) =>
-      decide("set_birth_date", { person, born: day || null }),
+  function setBorn(date) {
+    const save = () => change("set_birth_date", { born: date || null });
+    if (!date || (date.length === 10 && date <= day(new Date()))) return save();
+    const effect = `${name} would not be suggested in any photograph dated before ${date}.`;
+    askWhether("That birth date is in the future", effect, "Save it anyway", save);
+  }
+  const remove = () =>
+    askWhether(
+      `Delete ${name}?`,
+      `The name and ${count(confirmed, "confirmation")} go, until you undo it. The faces and photographs stay.`,
+      "Delete",
+      () => change("delete_person", {}, toPeople),
     );
   return h(
     "div.row",
@@ -119,8 +146,9 @@ function personControls({ id: person, name, born, hidden }) {
     button("Rename…", rename),
     button("Merge…", merge),
     h("a.button", { href: link("split", { person }) }, "Split…"),
-    button("Birth date…", date),
-    button(hidden ? "Unhide" : "Hide", () => decide("hide", { person, hidden: !hidden })),
+    button("Birth date…", () => askValue("Birth date", `born ${person}`, { type: "date", value: born }, setBorn)),
+    button(hidden ? "Unhide" : "Hide", () => change("hide", { hidden: !hidden })),
+    button("Delete…", remove),
   );
 }
 
@@ -130,8 +158,8 @@ export async function clusterView(parameters, id) {
     history.replaceState(null, "", link(`person/${cluster.person_id}`));
     return personView({}, cluster.person_id);
   }
-  const { order = "best", offset } = parameters;
-  const page = await get("faces", { cluster: id, order, offset });
+  const { order = "best" } = parameters;
+  const page = await getPage("faces", { cluster: id, order }, parameters);
   const shown = {
     cluster: { ...cluster, sample: [...cluster.sample.slice(0, 3), ...page.items.map((face) => face.face_id)] },
   };
@@ -141,18 +169,21 @@ export async function clusterView(parameters, id) {
       "Confirm as…",
       "confirm",
       {},
-      { keys: "c", kind: "primary", title: "The rest of the cluster is then suggested" },
+      { keys: "c", kind: "primary", note: "The rest of the cluster is then suggested too." },
     ),
     act(selection, "Reject", "detach", shown, { keys: "x", title: "Not this person" }),
-    actAs(selection, "Move to…", "move", shown, { keys: "m", title: "The rest of the cluster stays unnamed" }),
+    actAs(selection, "Move to…", "detach", shown, { keys: "m", note: "The rest of the cluster stays unnamed." }),
     ignore(selection),
   ];
   const controls = h(
-    "div.row",
+    "fieldset.row",
     {},
-    nameForm("Name", (person) => decide("name_cluster", { ...shown, person }, toPerson), { autofocus: false }),
+    nameForm("Name", (person) => decide("name_cluster", { ...shown, person }, toPerson), {
+      about: cluster.sample,
+      autofocus: false,
+    }),
     h("a.button", { href: link("split", { cluster: id }) }, "Split…"),
-    button("Ignore all", () => decide("ignore_cluster", shown, () => link("people"))),
+    button("Ignore all", () => decide("ignore_cluster", shown, toPeople)),
   );
   return [
     head(
@@ -161,13 +192,13 @@ export async function clusterView(parameters, id) {
       controls,
     ),
     h("div.choices", {}, h("h2", {}, "Faces"), tabs(`cluster/${id}`, parameters, "order", order, ORDERS, "switch")),
-    gridOr("No more faces", page, byConfidence, actions),
+    gridOr("There are none", page, byConfidence, actions),
     pager(`cluster/${id}`, parameters, page, cluster.size),
   ];
 }
 
 export async function looseView(parameters, status) {
-  const page = await get("faces", { status, order: "uncertain", offset: parameters.offset });
+  const page = await getPage("faces", { status, order: "uncertain" }, parameters);
   const actions = (selection) =>
     status === "ignored"
       ? [act(selection, "Stop ignoring", "unignore", {}, { keys: "u", kind: "primary" })]
@@ -178,7 +209,7 @@ export async function looseView(parameters, status) {
   });
   return [
     h("h1.title", {}, TITLES[status]),
-    gridOr(parameters.offset ? "No more faces" : "There are none", page, describe, actions),
+    gridOr("There are none", page, describe, actions),
     pager(`faces/${status}`, parameters, page),
   ];
 }

@@ -5,8 +5,8 @@ import { showPhotograph } from "./photograph.js";
 
 const DOUBTFUL = 0.8;
 
-/** `describe` gives a face's score and caption. `actions` makes buttons from a function that lists the selection. */
-export function faceGrid(faces, describe, actions) {
+/** `describe` gives a face's score and caption. `actions` makes buttons from a function that gives the selection. */
+export function faceGrid({ items: faces, stamps }, describe, actions) {
   const selected = new Set();
   let anchor = 0;
   const picks = faces.map((face, place) =>
@@ -27,12 +27,12 @@ export function faceGrid(faces, describe, actions) {
   );
   const grid = h(
     "ul.grid",
-    {},
+    { "data-evidence": true },
     faces.map((face, place) => tile(face, picks[place], describe(face))),
   );
   const tally = h("strong", { "aria-live": "polite" });
-  const decisions = actions(() => [...selected].map((place) => faces[place].face_id));
-  const all = button("All", () => select(0, faces.length - 1, true), { keys: "a Control+a", kind: "quiet" });
+  const decisions = actions(() => ({ face_ids: [...selected].map((place) => faces[place].face_id), stamps }));
+  const all = button("All", () => select(0, faces.length - 1, true), { keys: "Control+a", kind: "quiet" });
   const none = button("None", () => select(0, faces.length - 1, false), { keys: "Escape", kind: "quiet" });
   const bar = h("div.bar", { role: "toolbar" }, h("span", {}, tally, all, none), h("span", {}, decisions));
 

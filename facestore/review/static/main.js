@@ -1,12 +1,12 @@
 import { clusterView, looseView, personView, similarView } from "./faces.js";
-import { onKey } from "./keys.js";
+import { listenToKeys } from "./keys.js";
 import { start } from "./page.js";
 import { peopleView } from "./people.js";
 import { questionsView } from "./questions.js";
 import { settingsView } from "./settings.js";
 import { splitView } from "./split.js";
 
-addEventListener("keydown", onKey);
+listenToKeys();
 start({
   people: peopleView,
   person: personView,

@@ -1,10 +1,19 @@
 // Asking for a name. Enter takes exactly what was typed, unless one of the completions was chosen.
 
-import { button, count, crop, dialog, fill, h } from "./dom.js";
+import { count, crop, fill, h, prompt } from "./dom.js";
 import { get } from "./server.js";
 
 const COMPLETIONS = 6;
 let fields = 0;
+let unsaved = { text: "", about: [] };
+
+/** Save a field's text. If that is refused, the next field that is `about` any of the same things starts with it. */
+async function saveOrKeep(text, about, save) {
+  unsaved = { text, about };
+  if (await save()) unsaved = { text: "", about: [] };
+}
+
+const keptText = (about) => (about.some((each) => unsaved.about.includes(each)) ? unsaved.text : null);
 
 function form(label, field, submit) {
   function onsubmit(event) {
@@ -14,8 +23,8 @@ function form(label, field, submit) {
   return h("form.naming", { onsubmit }, h("div.field", {}, field), h("button.primary", {}, label));
 }
 
-/** A form that calls `choose` with a person's id, or with the text typed. */
-export function nameForm(label, choose, { except, existingOnly, autofocus = true } = {}) {
+/** A form that calls `choose` with a person's id, or with the text typed. It is `about` some face ids. */
+export function nameForm(label, choose, { about, except, existingOnly, autofocus = true }) {
   const id = `completions-${++fields}`;
   const list = h("ul.completions", { id, role: "listbox", "aria-label": "People" });
   const input = h("input", {
@@ -30,11 +39,14 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
     maxlength: 200,
     required: true,
     autofocus,
-    "data-keys": "/",
+    value: keptText(about),
+    "data-typed-in": keptText(about) && "true",
+    "data-keys": "/ text",
     oninput: complete,
     onkeydown: move,
     onblur: () => show([]),
   });
+  input.setSelectionRange(input.value.length, input.value.length);
   let options = [];
   let active = -1;
 
@@ -43,10 +55,9 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
     highlight(-1);
     const found = text ? (await get("people", { search: text, hidden: 1 }).catch(() => ({ items: [] }))).items : [];
     if (text !== input.value.trim() || document.activeElement !== input) return;
-    const isTyped = (person) => person.name.localeCompare(text, [], { sensitivity: "accent" }) === 0;
-    const people = found.filter((person) => person.id !== except).sort((a, b) => isTyped(b) - isTyped(a));
-    const fresh = text && !existingOnly && !found.some(isTyped) ? [{ name: text }] : [];
-    show([...people.slice(0, COMPLETIONS), ...fresh]);
+    const people = found.filter((person, place) => person.id !== except && (person.exact || place < COMPLETIONS));
+    const fresh = text && !existingOnly && !found.some((person) => person.exact) ? [{ name: text }] : [];
+    show([...people, ...fresh]);
   }
 
   function show(people) {
@@ -64,7 +75,12 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
           },
           crop(person.cover_face_id),
           h("bdi", {}, person.name),
-          h("small", {}, person.id ? count(person.faces, "face") : "new person"),
+          h(
+            "small",
+            {},
+            person.id ? count(person.faces, "face") : "new person",
+            person.born && ` · born ${person.born}`,
+          ),
         ),
       ),
     );
@@ -85,28 +101,26 @@ export function nameForm(label, choose, { except, existingOnly, autofocus = true
     highlight(Math.max(-1, Math.min(active + step, options.length - 1)));
   }
 
-  function pick(person) {
+  async function pick(person) {
     show([]);
-    choose(person?.id ?? input.value);
+    await saveOrKeep(input.value, about, () => choose(person?.id ?? input.value));
+    if (input.isConnected) complete(); // it was refused, perhaps for a name that two people share
   }
 
   return form(label, [input, list], () => pick(options[active]));
 }
 
-/** A dialog around a form. The decision that follows closes it. */
-function prompt(title, content) {
-  const cancel = button("Cancel", () => element.close(), { kind: "quiet" });
-  const element = dialog("prompt", title, h("div", {}, h("header", {}, h("h2", {}, title), cancel), content));
-}
+/** Ask for a name in a dialog, with a `note` on what it will do. */
+export const askPerson = (title, label, choose, options) =>
+  prompt(title, options.note && h("p.muted", {}, options.note), nameForm(label, choose, options));
 
-export const askPerson = (title, label, choose, options) => prompt(title, nameForm(label, choose, options));
-
-/** Ask for one value, with `attributes` for its field. */
-export function askValue(title, attributes, save) {
-  const input = h("input", { "aria-label": title, autofocus: true, autocomplete: "off", ...attributes });
+/** Ask for one value `about` something, with `attributes` for its field. */
+export function askValue(title, about, attributes, save) {
+  const value = keptText([about]) ?? attributes.value;
+  const input = h("input", { "aria-label": title, autofocus: true, autocomplete: "off", ...attributes, value });
   prompt(
     title,
-    form("Save", input, () => save(input.value)),
+    form("Save", input, () => saveOrKeep(input.value, [about], () => save(input.value))),
   );
   input.select();
 }

@@ -1,54 +1,73 @@
-// The page's life: drawing the view that the address names, making decisions, undo, and watching regroups.
+// The page's life: drawing the view that the address names, making decisions, undo, and watching the catalog.
 //
-// Faces never move by themselves. A regroup that lands is offered with a button, and no decision is taken while a view
-// is being replaced, so a key pressed twice cannot answer a question that was never on screen.
+// Faces never move by themselves. A change from elsewhere is offered with a button, and no decision is taken while a
+// view is being replaced, so a key pressed twice cannot answer a question that was never on screen.
 
-import { empty, fill, h } from "./dom.js";
-import { get, pause, post, query, sentence } from "./server.js";
+import { askWhether, empty, fill, h } from "./dom.js";
+import { checkPictures } from "./missing.js";
+import { get, pause, post, query, sentence, tell } from "./server.js";
 
 const main = document.querySelector("main");
-const [undoButton, refreshButton, regroupNote, message] = ["undo", "refresh", "regroup", "message"].map((id) =>
+const [undoButton, refreshButton, regroupNote] = ["undo", "refresh", "regroup"].map((id) =>
   document.getElementById(id),
 );
+const ownDecisions = JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]"); // their ids in the history
+const idleListeners = [];
 
 let views = {};
 let drawings = 0;
-let drawnAfter = {}; // the regroups that had landed when the view was drawn
-let latest = null;
-let messageTimer, watchTimer;
+let holds = 0;
+let drawnAt = {}; // the catalog's status when the view was drawn
+let watchTimer;
 
 export const link = (path, parameters = {}) => `#/${path}${query(parameters)}`;
+export const isBusy = () => holds > 0;
+export const onIdle = (listener) => idleListeners.push(listener);
+export const isRegrouping = (status) => Boolean(status?.phase || (status?.due && !status.error));
 
-export function tell(text, kind = "") {
-  Object.assign(message, { textContent: sentence(text), className: kind });
-  clearTimeout(messageTimer);
-  messageTimer = setTimeout(() => (message.textContent = ""), (kind ? 8000 : 3000) + 30 * text.length);
+/** Make the page busy until the function that this gives is called, with whether a decision was refused. */
+export function hold() {
+  holds++;
+  main.setAttribute("aria-busy", "true");
+  return (refused = false) => {
+    if (--holds) return;
+    main.removeAttribute("aria-busy");
+    for (const listener of idleListeners) listener(refused);
+  };
 }
-
-const isBusy = () => main.hasAttribute("aria-busy");
-const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
-export const latestDecision = () => latest?.id ?? 0;
 
 /** Draw the view afresh, keeping the scroll position and the keyboard's place unless it is another view. */
 export async function draw(arriving = false) {
   const drawing = ++drawings;
+  const release = hold();
   const [path, search] = location.hash.slice(2).split("?");
   const [name, id] = path.split("/");
   const view = Object.hasOwn(views, name) ? name : "people";
-  main.setAttribute("aria-busy", "true");
-  const status = await watch();
-  const content = await views[view](Object.fromEntries(new URLSearchParams(search)), id).catch(failure);
-  if (drawing !== drawings) return;
+  const status = (await watch()) ?? {};
+  const parameters = Object.fromEntries(new URLSearchParams(search));
+  const content = await views[view](parameters, id, { status, arriving }).catch(failure);
+  if (drawing === drawings) {
+    drawnAt = status;
+    await show(content, arriving);
+    markView(["questions", "settings"].includes(view) ? view : "people");
+  }
+  release();
+}
+
+/** Put a view on screen. A dialog that can `redraw` itself stays open over it. */
+async function show(content, arriving) {
   const place = arriving ? null : main.querySelector(".tile [tabindex='0']")?.dataset.place;
-  closeDialogs();
+  const dialogs = [...document.querySelectorAll("dialog[open]")].reverse();
+  for (const dialog of dialogs) if (arriving || !dialog.redraw) dialog.close();
   fill(main, content);
-  drawnAfter = status?.regroup ?? drawnAfter;
+  checkPictures();
   refreshButton.hidden = true;
+  undoButton.disabled = !drawnAt.latest;
+  undoButton.title = drawnAt.latest ? `Undo: ${drawnAt.latest.summary}` : "Nothing to undo";
   if (arriving) scrollTo(0, 0);
-  const target = main.querySelector(`[autofocus], [data-place='${place}']`) ?? main;
+  const target = main.querySelector(`[autofocus]:enabled, [data-place='${place}']`) ?? main;
   target.focus({ preventScroll: true });
-  markView(["questions", "settings"].includes(view) ? view : "people");
-  main.removeAttribute("aria-busy");
+  await dialogs.find((dialog) => dialog.open)?.redraw();
 }
 
 const failure = (error) =>
@@ -66,30 +85,53 @@ function markView(name) {
   for (const tab of document.querySelectorAll("#top nav a")) tab.ariaCurrent = tab.hash === link(name) ? "page" : null;
 }
 
-/** Make a decision and show its effect. `next` may give, from the result, the address to show instead. */
-export async function decide(action, details, next) {
-  if (isBusy()) return;
-  main.setAttribute("aria-busy", "true");
-  closeDialogs();
-  let address;
+/**
+ * Make a decision, show its effect, and give whether it was made.
+ *
+ * `done` is given the result, and may return the address to show instead. `stale` is called if the view was out of
+ * date. With `patient`, that is believed only once the regroup that is due has landed.
+ */
+export async function decide(action, details, { done, stale, patient } = {}) {
+  if (isBusy()) return false;
+  const release = hold();
+  const save = () => post(`do/${action}`, details);
+  let result;
   try {
-    const result = await post(`do/${action}`, details);
+    result = await save().catch((error) => (patient && error.stale ? regrouped().then(save) : Promise.reject(error)));
     tell(result.message);
-    address = next?.(result);
+    ownDecisions.push(result.history_id);
+    sessionStorage.setItem(location.pathname, JSON.stringify(ownDecisions));
+    const address = done?.(result);
+    if (address) history.pushState({ decided: true }, "", address);
+    await draw(Boolean(address));
   } catch (error) {
     tell(error.message, "problem");
-    if (!error.stale) return main.removeAttribute("aria-busy"); // the selection and what was typed stay
+    if (error.stale) stale?.();
+    if (error.stale) await draw(); // otherwise the selection, the dialog and what was typed stay
   }
-  if (address) history.pushState({ decided: true }, "", address);
-  await draw(Boolean(address));
+  release(!result);
+  return Boolean(result);
+}
+
+async function regrouped() {
+  while (isRegrouping(await watch())) {
+    tell("Saving once these faces have been grouped again");
+    await pause(200);
+  }
 }
 
 /** Run something that replaces the view, unless that is already happening. */
 export const unlessBusy = (step) => () => isBusy() || step();
 
-async function undo() {
-  if (!latest || isBusy()) return;
-  await decide("undo", { history_id: latest.id });
+/** Undo the decision that was the latest when the view was drawn. One from elsewhere is put to the user first. */
+function undo() {
+  const { id, summary } = drawnAt.latest;
+  if (ownDecisions.includes(id)) return takeBack(id);
+  askWhether("Undo a decision that was not made in this tab?", summary, "Undo it", () => takeBack(id));
+}
+
+async function takeBack(history_id) {
+  await decide("undo", { history_id });
   if (!main.querySelector(".gone")) return; // else the view was of a person whom that decision had created
   if (history.state?.decided) history.back();
   else location.replace(link("people"));
@@ -97,38 +139,31 @@ async function undo() {
 
 async function watch() {
   const status = await get("status").catch(() => null);
+  const regrouping = isRegrouping(status);
   clearTimeout(watchTimer);
-  watchTimer = setTimeout(notice, status?.regroup.phase ? 500 : 3000);
-  const { phase, error } = status?.regroup ?? { error: "facestore review is not running" };
-  regroupNote.className = phase ? "waiting" : "problem";
-  regroupNote.textContent = phase ? "Regrouping" : error ? (status ? "Regroup failed" : "Not connected") : "";
-  regroupNote.title = phase ?? error ?? "";
-  if (status && isBusy()) showLatest(status.latest);
+  watchTimer = setTimeout(notice, regrouping ? 500 : 2000);
+  regroupNote.className = regrouping ? "waiting" : "problem";
+  regroupNote.textContent = regrouping ? "Regrouping" : !status ? "Not connected" : status.error && "Regroup failed";
+  regroupNote.title = status?.phase ?? status?.error ?? "";
   return status;
 }
 
-/** Undo is tied to the decision that was the latest when the view was drawn. */
-function showLatest(decision) {
-  latest = decision;
-  undoButton.disabled = !latest;
-  undoButton.title = latest ? `Undo: ${latest.summary}` : "Nothing to undo";
-}
-
+/** Follow the catalog, whoever changes it: draw a view that has no faces to move, or else offer to. */
 async function notice() {
   const status = await watch();
-  if (!status || status.regroup.landed === drawnAfter.landed || isBusy()) return;
-  if (main.querySelector("[data-awaits-regroup]")) draw();
-  else refreshButton.hidden = status.regroup.changes === drawnAfter.changes;
+  if (!status || isBusy()) return;
+  const differs = (...facts) => facts.some((fact) => JSON.stringify(status[fact]) !== JSON.stringify(drawnAt[fact]));
+  const inUse = document.querySelector("dialog[open], input:focus");
+  if (!main.querySelector("[data-follows]") || inUse)
+    refreshButton.hidden = !differs("revision", "latest", "changing_regroup_id");
+  else if (differs("revision", "latest", "regroup_id", "error") || isRegrouping(status) !== isRegrouping(drawnAt))
+    draw();
 }
 
 export function start(viewsByName) {
   views = viewsByName;
-  undoButton.addEventListener("click", undo);
+  undoButton.addEventListener("click", unlessBusy(undo));
   refreshButton.addEventListener("click", unlessBusy(draw));
   addEventListener("hashchange", () => draw(true));
   draw(true);
 }
-
-/** Wait for the faces in an element to arrive, but not for long. */
-export const picturesOf = (element) =>
-  Promise.race([pause(2000), Promise.allSettled([...element.querySelectorAll("img")].map((image) => image.decode()))]);

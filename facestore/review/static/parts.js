@@ -2,6 +2,7 @@
 
 import { h, number } from "./dom.js";
 import { link } from "./page.js";
+import { get } from "./server.js";
 
 /** Links that each set one parameter of the address. `choices` holds [value, label, count]. */
 export function tabs(path, parameters, name, current, choices, kind = "tabs") {
@@ -17,6 +18,19 @@ export function tabs(path, parameters, name, current, choices, kind = "tabs") {
       ),
     ),
   );
+}
+
+/** The page that the address names or, if decisions have emptied it, an earlier one. `parameters` follows that. */
+export async function getPage(source, filter, parameters) {
+  const asked = Number(parameters.offset ?? 0);
+  let page = await get(source, { ...filter, offset: parameters.offset });
+  for (const offset of [asked - page.page, 0]) {
+    if (page.items.length || !asked || offset < 0) continue;
+    page = await get(source, { ...filter, offset });
+    parameters.offset = offset || null;
+    history.replaceState(history.state, "", link(location.hash.slice(2).split("?")[0], parameters));
+  }
+  return page;
 }
 
 /** Links to the pages before and after this one, if there are any. */

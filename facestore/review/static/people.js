@@ -1,9 +1,9 @@
 // Everyone at a glance: how much is named, the people, and the clusters that have no name yet.
 
 import { count, crop, empty, fill, h, number, percent } from "./dom.js";
-import { link, tell } from "./page.js";
-import { pager } from "./parts.js";
-import { get } from "./server.js";
+import { isRegrouping, link } from "./page.js";
+import { getPage, pager } from "./parts.js";
+import { get, tell } from "./server.js";
 
 const SHARES = {
   confirmed: "confirmed",
@@ -14,10 +14,14 @@ const SHARES = {
 };
 
 /** With `list`, one of the two lists alone, a page at a time. */
-export async function peopleView(parameters) {
-  const [overview, content] = await Promise.all([get("overview"), lists(parameters)]);
+export async function peopleView(parameters, id, { status }) {
+  const [overview, content] = await Promise.all([get("overview"), lists(parameters, status)]);
   if (!overview.faces)
-    return empty("No faces yet", h("p", {}, "Bring some in with facestore scan or facestore import."));
+    return h(
+      "div",
+      { "data-follows": true },
+      empty("No faces yet", h("p", {}, "Bring some in with facestore scan or facestore import.")),
+    );
   const results = h("div", {}, content);
   const search = h("input", {
     type: "search",
@@ -28,7 +32,7 @@ export async function peopleView(parameters) {
   });
   search.addEventListener("input", async () => {
     const text = search.value;
-    const found = await lists({ search: text.trim() || null }).catch((error) => tell(error.message, "problem"));
+    const found = await lists({ search: text.trim() || null }, status).catch((error) => tell(error.message, "problem"));
     if (text !== search.value || !found) return;
     history.replaceState(null, "", link("people", { search: text.trim() || null }));
     fill(results, found);
@@ -83,11 +87,11 @@ function progress(overview, search) {
   );
 }
 
-async function lists(parameters) {
-  const { list, search, offset, hidden } = parameters;
+async function lists(parameters, status) {
+  const { list, search, hidden } = parameters;
   const [people, clusters] = await Promise.all([
-    list !== "clusters" && get("people", { search, offset, hidden: search ? 1 : hidden }),
-    list !== "people" && !search && get("clusters", { offset }),
+    list !== "clusters" && getPage("people", { search, hidden: search ? 1 : hidden }, parameters),
+    list !== "people" && !search && getPage("clusters", {}, parameters),
   ]);
   const sections = [
     ["people", "People", people, personCard],
@@ -107,8 +111,10 @@ async function lists(parameters) {
   if (search) return empty("Nobody has that name");
   return h(
     "div",
-    { "data-awaits-regroup": true },
-    empty("No clusters yet", h("p", {}, "They appear here when a regroup has found some.")),
+    { "data-follows": true },
+    isRegrouping(status)
+      ? empty("Grouping the faces")
+      : empty("No clusters yet", h("p", {}, "They appear here when a regroup has found some.")),
   );
 }
 

@@ -1,9 +1,10 @@
 // One face in its whole photograph, with the others there and the faces most like it.
 
 import { button, crop, dialog, fill, h, percent } from "./dom.js";
+import { explanation } from "./missing.js";
 import { askPerson } from "./naming.js";
-import { decide, link, tell } from "./page.js";
-import { get } from "./server.js";
+import { decide, hold, link } from "./page.js";
+import { get, tell } from "./server.js";
 
 const SIMILAR = 8;
 const STATUSES = { grouped: "Unnamed", alone: "Not grouped", ignored: "Ignored" };
@@ -24,26 +25,45 @@ export const strip = (faceIds, kind = "strip", loading = "lazy") =>
     ),
   );
 
+/** Show a face in the dialog, which stays open through decisions. No key acts on the face that it is replacing. */
 export async function showPhotograph(faceId) {
+  const release = hold();
   const face = await get(`face/${faceId}`).catch((error) => tell(error.message, "problem"));
-  if (!face) return;
-  const element = document.querySelector("dialog.photograph[open]") ?? dialog("photograph", "Photograph");
+  const open = document.querySelector("dialog.photograph[open]");
+  if (face) present(face, open ?? dialog("photograph", "Photograph"));
+  else open?.close();
+  release();
+}
+
+function present(face, element) {
   const close = button("Close", () => element.close(), { kind: "quiet", keys: "Escape" });
-  fill(
-    element,
-    h(
-      "div",
-      {},
-      picture(face),
-      h("aside", {}, h("header", {}, heading(face), close), facts(face), actions(face), similar(face)),
-    ),
-  );
+  const header = h("header", {}, heading(face), close);
+  const stage = element.querySelector(`.stage[data-image='${face.image_id}']`) ?? picture(face);
+  const boxed = face.in_photograph.filter((each) => each.box_left != null);
+  const boxes = stage.querySelector(".boxes");
+  if (boxes)
+    fill(
+      boxes,
+      boxed.map((each) => box(each, each.face_id === face.face_id)),
+    );
+  fill(element, h("div", {}, stage, h("aside", {}, header, facts(face), actions(face), others(face), similar(face))));
+  element.redraw = () => showPhotograph(face.face_id);
   close.focus({ preventScroll: true });
 }
 
+/** The way to the other faces of the photograph. */
+function others({ face_id, in_photograph: faces }) {
+  const place = faces.findIndex((each) => each.face_id === face_id);
+  const step = (label, by, keys) =>
+    button(label, () => showPhotograph(faces.at((place + by) % faces.length).face_id), { keys, kind: "quiet" });
+  const position = h("span.muted", {}, `Face ${place + 1} of ${faces.length}`);
+  return (
+    faces.length > 1 && h("footer", {}, step("Previous", -1, "ArrowLeft"), position, step("Next", 1, "ArrowRight"))
+  );
+}
+
 function picture(face) {
-  const missing = () =>
-    fill(stage, h("div.absent", {}, crop(null), h("p", {}, "The photograph is missing or cannot be read.")));
+  const missing = async () => fill(stage, h("div.absent", {}, crop(null), await explanation(face.face_id)));
   const image = h("img", {
     src: `photograph/${face.image_id}`,
     alt: "The whole photograph",
@@ -53,11 +73,8 @@ function picture(face) {
       frame.hidden = false;
     },
   });
-  const boxes = face.in_photograph
-    .filter((each) => each.box_left != null)
-    .map((each) => box(each, each.face_id === face.face_id));
-  const frame = h("div.frame", { hidden: true }, image, boxes);
-  const stage = h("div.stage", {}, frame);
+  const frame = h("div.frame", { hidden: true }, image, h("div.boxes"));
+  const stage = h("div.stage", { "data-image": face.image_id }, frame);
   return stage;
 }
 
@@ -70,11 +87,12 @@ function box(face, current) {
     {
       type: "button",
       style,
+      "data-status": face.status,
       "aria-current": String(current),
       "aria-label": who(face),
       onclick: () => showPhotograph(face.face_id),
     },
-    face.name && h("span", {}, who(face)),
+    (face.name || face.status === "ignored") && h("span", {}, who(face)),
   );
 }
 
@@ -101,19 +119,21 @@ function facts(face) {
   );
 }
 
-function actions({ face_id, person_id: person, status }) {
+function actions({ face_id, person_id: person, status, stamps }) {
   const face_ids = [face_id];
-  const name = () => askPerson("Who is this?", "Confirm", (chosen) => decide("confirm", { face_ids, person: chosen }));
+  const act = (action, details) => decide(action, { face_ids, stamps, ...details });
+  const note = status === "grouped" && "The rest of this face's cluster is then suggested too.";
+  const name = () =>
+    askPerson("Who is this?", "Confirm", (chosen) => act("confirm", { person: chosen }), { about: face_ids, note });
   return h(
     "div.row",
     {},
-    status === "suggested" &&
-      button("Confirm", () => decide("confirm", { face_ids, person }), { keys: "c", kind: "primary" }),
-    person && button("Reject", () => decide("reject", { face_ids, person }), { keys: "x" }),
-    button(person ? "Move to…" : "Name…", name, { keys: "m" }),
+    status === "suggested" && button("Confirm", () => act("confirm", { person }), { keys: "c", kind: "primary" }),
+    person && button("Reject", () => act("reject", { person }), { keys: "x" }),
+    button(person ? "Move to…" : "Name…", name, { keys: "m text" }),
     status === "ignored"
-      ? button("Stop ignoring", () => decide("unignore", { face_ids }), { keys: "u" })
-      : button("Ignore", () => decide("ignore", { face_ids }), { keys: "i" }),
+      ? button("Stop ignoring", () => act("unignore"), { keys: "u" })
+      : button("Ignore", () => act("ignore"), { keys: "i" }),
   );
 }
 

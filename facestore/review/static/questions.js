@@ -1,122 +1,171 @@
-// One question at a time, the one that settles most faces first.
+// One question at a time, the most useful first.
+//
+// Going back shows the very question that was answered, as it was then. Its stamps hold again once the answer is undone
+// and any regroup that built on it has been put right, so a new answer waits for that.
 
 import { button, count, crop, empty, h, percent } from "./dom.js";
-import { nameForm } from "./naming.js";
-import { decide, draw, latestDecision, link, picturesOf, unlessBusy } from "./page.js";
+import { picturesOf } from "./missing.js";
+import { askPerson, nameForm } from "./naming.js";
+import { decide, draw, isRegrouping, link, unlessBusy } from "./page.js";
 import { strip } from "./photograph.js";
-import { post } from "./server.js";
+import { get, post, sentence } from "./server.js";
 
-const skipped = [];
-const SKIP = 0;
-let steps = []; // for going back: SKIP, or an answer's id in the history
+let steps = []; // each a question, with its answer's id in the history unless it was skipped
+let recalled = null; // the question that was gone back to
 
-export async function questionsView() {
-  steps = steps.filter((step) => step <= latestDecision()); // without those that were undone
-  const { question, remaining } = await post("question", { skipped });
+const skipped = () => steps.filter((step) => !step.historyId).map((step) => step.question.key);
+
+export async function questionsView(parameters, id, { status, arriving }) {
+  await recallUndone();
+  if (arriving) recalled = null;
+  const next = await post("question", { skipped: skipped() });
+  const question = recalled ?? next.question;
   const back = button("Back", unlessBusy(goBack), {
     keys: "ArrowLeft",
     kind: "quiet",
     disabled: !steps.length,
     title: "Take back the last answer or skip",
   });
-  if (!question) return finished(back);
-  const keys = question.kind === "who" ? "ArrowRight s" : "s ArrowRight"; // a letter would go into the name
+  if (!question) return finished(status, back);
+  const keys = question.kind === "who" ? "ArrowRight" : "s ArrowRight"; // a letter would go into the name
   const skip = button(
     "Skip",
     unlessBusy(() => pass(question)),
     { keys },
   );
-  const { title, sides, answers } = { who, same, face }[question.kind](question);
+  const { title, note, sides, answers } = KINDS[question.kind](question);
   const odds = question.probability != null && ` · ${percent(question.probability)} likely`;
   const element = h(
     "section.question",
     { "data-kind": question.kind },
-    h("header", {}, h("h1", {}, title), h("p.muted", {}, `Settles ${count(question.settles, "face")}`, odds)),
+    h("header", {}, h("h1", {}, title), h("p.muted", {}, note ?? `Settles ${count(question.settles, "face")}`, odds)),
     h("div.sides", {}, sides),
-    h("div.answers", {}, answers, skip),
-    h("footer", {}, back, h("span.muted", {}, `${count(remaining, "question")} left`)),
+    h("div.answers", {}, h("fieldset", {}, answers), skip),
+    h("footer", {}, back, h("span.muted", {}, `${count(Math.max(next.remaining, 1), "question")} left`)),
   );
   await picturesOf(element);
   prepareNext(question);
   return element;
 }
 
+/** Forget the answers that have been undone, by whatever means, and recall the first of their questions. */
+async function recallUndone() {
+  const answers = steps.filter((step) => step.historyId);
+  if (!answers.length) return;
+  const standing = new Set((await get("history", { since: answers[0].historyId })).ids);
+  const undone = answers.filter((step) => !standing.has(step.historyId));
+  steps = steps.filter((step) => !undone.includes(step));
+  recalled = undone[0]?.question ?? recalled;
+}
+
 /** Have the server cut the faces of the question that is likely to come next, while the user thinks. */
 async function prepareNext(current) {
-  const { question } = await post("question", { skipped: [...skipped, current.key] }).catch(() => ({}));
+  const { question } = await post("question", { skipped: [...skipped(), current.key] }).catch(() => ({}));
   for (const faceId of question?.cluster?.sample ?? []) crop(faceId, "eager");
 }
 
 function pass(question) {
-  skipped.push(question.key);
-  steps.push(SKIP);
+  steps.push({ question });
+  recalled = null;
   draw();
 }
 
 function askAgain() {
-  skipped.length = steps.length = 0;
+  steps = steps.filter((step) => step.historyId);
   draw();
 }
 
 function goBack() {
-  const step = steps.pop();
-  if (step !== SKIP) return decide("undo", { history_id: step });
-  skipped.pop();
+  const { historyId } = steps.at(-1);
+  if (historyId) return decide("undo", { history_id: historyId });
+  recalled = steps.pop().question;
   draw();
 }
 
-function finished(back) {
-  const again = button(`Ask the ${count(skipped.length, "skipped question")} again`, askAgain);
-  return h(
-    "div",
-    { "data-awaits-regroup": true },
-    empty(
-      "No questions left",
-      h("p", {}, "You can still name the ", h("a", { href: link("faces/alone") }, "faces that match no other"), "."),
-      h("div.row", {}, back, skipped.length > 0 && again),
-    ),
-  );
+function finished(status, back) {
+  const again =
+    skipped().length > 0 && button(`Ask the ${count(skipped().length, "skipped question")} again`, askAgain);
+  const alone = h("a", { href: link("faces/alone") }, "faces that match no other");
+  let [title, text] = ["No questions left", h("p", {}, "You can still name the ", alone, ".")];
+  if (isRegrouping(status)) [title, text] = ["Grouping the faces", h("p.waiting", {}, "Questions may follow.")];
+  else if (status.error) [title, text] = ["The faces could not be grouped", h("p", {}, sentence(status.error))];
+  else if (!status.regroup_id)
+    [title, text] = ["No faces to group yet", h("p", {}, "Bring some in with facestore scan or facestore import.")];
+  return h("div", { "data-follows": true }, empty(title, text, h("div.row", {}, back, again)));
 }
 
-const answer = (action, details) =>
-  decide(action, details, (result) => void (result.history_id && steps.push(result.history_id)));
-const yesOrNo = (yes, no) => [button("Yes", yes, { keys: "y", kind: "primary" }), button("No", no, { keys: "n" })];
+function answer(question, action, details) {
+  function done({ history_id: historyId }) {
+    if (historyId) steps.push({ question, historyId });
+    recalled = null;
+  }
+  return decide(action, details, { done, stale: () => (recalled = null), patient: question === recalled });
+}
+
+/** Buttons for two answers, each an action with its details. */
+const yesOrNo = (question, yes, no) => [
+  button("Yes", () => answer(question, ...yes), { keys: "y", kind: "primary" }),
+  button("No", () => answer(question, ...no), { keys: "n" }),
+];
+
+/** The answer that says who it is instead. Typing a name gives it too. */
+function someoneElse(question, about, action, details) {
+  const choose = (person) => answer(question, action, { ...details, person });
+  return button("Someone else…", () => askPerson("Who is this?", "Name", choose, { about }), { keys: "/ text" });
+}
 
 const side = (faceIds, label, path) =>
   h(
     "figure.panel",
-    {},
+    { "data-evidence": true },
     strip(faceIds, faceIds.length === 1 ? "single" : "sample", "eager"),
     h("figcaption", {}, h("a", { href: link(path) }, label)),
   );
+const personSide = ({ sample, name, id }) => side(sample, name, `person/${id}`);
 const clusterSide = (cluster) =>
   cluster.person_id
-    ? side(cluster.sample, cluster.name, `person/${cluster.person_id}`)
+    ? personSide({ ...cluster, id: cluster.person_id })
     : side(cluster.sample, `Unnamed · ${count(cluster.size, "face")}`, `cluster/${cluster.id}`);
+const isThis = (name) => ["Is this ", h("bdi", {}, name), "?"];
 
-const who = ({ cluster }) => ({
-  title: "Who is this?",
-  sides: clusterSide(cluster),
-  answers: [
-    nameForm("Name", (person) => answer("name_cluster", { cluster, person })),
-    button("Ignore", () => answer("ignore_cluster", { cluster }), {
-      keys: "Delete i",
-      title: "A stranger, or not a face",
-    }),
-  ],
-});
+function who(question) {
+  const { cluster } = question;
+  return {
+    title: "Who is this?",
+    sides: clusterSide(cluster),
+    answers: [
+      nameForm("Name", (person) => answer(question, "name_cluster", { cluster, person }), { about: cluster.sample }),
+      button("Ignore", () => answer(question, "ignore_cluster", { cluster }), {
+        keys: "Delete",
+        title: "A stranger, or not a face",
+      }),
+    ],
+  };
+}
 
-const same = ({ cluster, other }) => ({
-  title: other.name ? ["Is this ", h("bdi", {}, other.name), "?"] : "Are these the same person?",
-  sides: [clusterSide(cluster), clusterSide(other)],
-  answers: yesOrNo(
-    () => answer("mark_same", { cluster, other }),
-    () => answer("mark_different", { cluster, other }),
-  ),
-});
+function same(question) {
+  const { cluster, other } = question;
+  return {
+    title: other.name ? isThis(other.name) : "Are these the same person?",
+    sides: [clusterSide(cluster), clusterSide(other)],
+    answers: [
+      yesOrNo(question, ["mark_same", { cluster, other }], ["mark_different", { cluster, other }]),
+      other.name && someoneElse(question, cluster.sample, "name_cluster", { cluster }),
+    ],
+  };
+}
 
-const face = ({ face_id, person_id: person, name, sample }) => ({
-  title: ["Is this ", h("bdi", {}, name), "?"],
-  sides: [side([face_id], "Similar faces", `similar/${face_id}`), side(sample, name, `person/${person}`)],
-  answers: yesOrNo(...["confirm", "reject"].map((action) => () => answer(action, { face_ids: [face_id], person }))),
-});
+function face(question) {
+  const { face_id, stamps } = question.face;
+  const details = { face_ids: [face_id], stamps, person: question.person.id };
+  return {
+    title: isThis(question.person.name),
+    sides: [side([face_id], "Similar faces", `similar/${face_id}`), personSide(question.person)],
+    answers: [
+      yesOrNo(question, ["confirm", details], ["reject", details]),
+      someoneElse(question, [face_id], "confirm", details),
+    ],
+  };
+}
+
+const KINDS = { who, same, face };

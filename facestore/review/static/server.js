@@ -1,4 +1,4 @@
-// Requests. Addresses are relative, so each carries the token that the page was opened with.
+// Requests, and messages about them. Addresses are relative, so each carries the token that the page was opened with.
 
 import { fill, h } from "./dom.js";
 
@@ -7,14 +7,31 @@ export function query(parameters) {
   return text && `?${text}`;
 }
 
-async function request(path, options) {
+const LOCK_WAIT = 30_000; // milliseconds for which a request is repeated while the catalog is locked
+const message = document.getElementById("message");
+let messageTimer;
+
+async function request(path, options, deadline = Date.now() + LOCK_WAIT) {
   const response = await fetch(`api/${path}`, options).catch(() => {
     throw new Error("facestore review is not running. Start it again and open its new link.");
   });
   if (response.ok) return response.json();
   const isJson = response.headers.get("Content-Type") === "application/json";
-  const { error, stale } = isJson ? await response.json() : { error: await response.text() };
-  throw Object.assign(new Error(error), { stale });
+  const { error, stale, busy } = isJson ? await response.json() : { error: await response.text() };
+  if (!busy) throw Object.assign(new Error(error), { stale });
+  if (Date.now() > deadline) throw new Error("Another program still has the catalog locked. Try again when it is done");
+  const isSave = path.startsWith("do/");
+  tell(`${isSave ? "Not saved yet: waiting" : "Waiting"} for another program that has the catalog locked`, "waiting");
+  return request(path, options, deadline);
+}
+
+/** Show a message for a while, over any dialog. */
+export function tell(text, kind = "") {
+  Object.assign(message, { textContent: sentence(text), className: kind });
+  message.hidePopover();
+  message.showPopover();
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => (message.textContent = ""), (kind ? 8000 : 3000) + 30 * text.length);
 }
 
 export const get = (path, parameters = {}) => request(path + query(parameters), { priority: "high" });

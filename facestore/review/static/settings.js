@@ -1,29 +1,61 @@
 // How the library is grouped: the calibration in plain words, the tune table, and the latest decisions.
 
 import { chart } from "./chart.js";
-import { button, exactPercent, h, moment, number, percent } from "./dom.js";
-import { draw, tell } from "./page.js";
-import { eventually, get, post } from "./server.js";
+import { button, count, exactPercent, h, moment, number, percent } from "./dom.js";
+import { draw, isRegrouping } from "./page.js";
+import { eventually, get, post, tell } from "./server.js";
 
 const KEYS = {
-  "1 2 3": "People, Questions, Settings",
-  Z: "Undo (Ctrl+Z in an empty field)",
-  "/": "Search, or name a cluster",
-  "← ↑ → ↓": "Move among faces; with Shift, select",
-  Space: "Select a face",
-  Enter: "See its photograph",
-  "[ ]": "Turn the page",
+  Anywhere: {
+    "1 2 3": "People, Questions, Settings",
+    "Z Ctrl+Z": "Undo",
+    "/": "Search, or give a name",
+    R: "Show what changed",
+    "[ ]": "Turn the page",
+    Esc: "Leave a field or a dialog; select none",
+  },
+  "A question": {
+    "Y N": "Yes, no",
+    "S →": "Skip",
+    "←": "Take back the last answer or skip",
+    Del: "Ignore the cluster",
+  },
+  Faces: {
+    "← ↑ → ↓ Home End": "Move among faces; with Shift, select",
+    "Space Ctrl+A": "Select a face, or the page",
+    Enter: "See the photograph",
+    "C X": "Confirm, reject",
+    M: "Move or name",
+    "I U": "Ignore; unconfirm or stop ignoring",
+  },
+  "A name": { "↓ ↑": "Choose among the people offered", Enter: "Save it" },
 };
 
-export async function settingsView() {
-  const [settings, { regroup }] = await Promise.all([get("settings"), get("status")]);
+const keyList = ([place, keys]) => [
+  h("h3", {}, place),
+  h(
+    "dl.keys",
+    {},
+    Object.entries(keys).map(([names, use]) => [
+      h(
+        "dt",
+        {},
+        names.split(" ").map((key) => h("kbd", {}, key)),
+      ),
+      h("dd", {}, use),
+    ]),
+  ),
+];
+
+export async function settingsView(parameters, id, { status }) {
+  const settings = await get("settings");
   const panel = (title, ...content) => h("section.panel", {}, h("h2", {}, title), content);
   const decisions = settings.history.map((entry) => h("li", {}, entry.summary, h("small", {}, moment(entry.made))));
   return h(
     "div.settings",
-    { "data-awaits-regroup": true },
+    { "data-follows": true },
     h("h1.title", {}, "Settings"),
-    regroup.error && h("p.problem", {}, `The last regroup failed: ${regroup.error}`),
+    status.error && h("p.problem", {}, `The last regroup failed: ${status.error}`),
     panel("What counts as one person", calibration(settings)),
     panel(
       "How strictly to group",
@@ -32,34 +64,37 @@ export async function settingsView() {
         {},
         "A lower probability joins more faces, and in the end joins different people. A higher one leaves more faces on their own. The dashed line is the one in use.",
       ),
+      isRegrouping(status)
+        ? h("p.outcome.waiting", {}, "Regrouping")
+        : settings.last_regroup && outcome(settings.last_regroup),
       eventually("tune", {}, ({ rows }) =>
-        rows.length ? tune(rows, settings.min_probability) : h("p.muted", {}, "No face has a vector yet."),
+        rows.length ? tune(rows, settings) : h("p.muted", {}, "No face has a vector yet."),
       ),
     ),
     h(
       "div.sides",
       {},
       panel("Latest decisions", decisions.length ? h("ol.decisions", {}, decisions) : h("p.muted", {}, "None yet.")),
-      panel(
-        "Keys",
-        h(
-          "dl",
-          {},
-          Object.entries(KEYS).map(([keys, use]) => [
-            h(
-              "dt",
-              {},
-              keys.split(" ").map((key) => h("kbd", {}, key)),
-            ),
-            h("dd", {}, use),
-          ]),
-        ),
-      ),
+      panel("Keys", Object.entries(KEYS).map(keyList)),
     ),
   );
 }
 
-function calibration({ calibration: fit, min_probability, last_regroup }) {
+/** What the last regroup did. */
+function outcome(last) {
+  const changes = [
+    last.moved_faces && `moved ${count(last.moved_faces, "face")}`,
+    last.new_clusters && `made ${count(last.new_clusters, "cluster")}`,
+    last.removed_clusters && `dissolved ${count(last.removed_clusters, "cluster")}`,
+    last.new_suggestions && `made ${count(last.new_suggestions, "new suggestion")}`,
+    last.withdrawn_suggestions && `withdrew ${count(last.withdrawn_suggestions, "suggestion")}`,
+  ].filter(Boolean);
+  const what = new Intl.ListFormat("en-GB").format(changes) || "changed nothing";
+  const when = `at ${exactPercent(last.min_probability)} on ${moment(last.finished)}`;
+  return h("p.outcome", {}, `The last regroup, ${when}, ${what}.`);
+}
+
+function calibration({ calibration: fit }) {
   if (!fit) return h("p", {}, "Nothing is learnt yet. The first regroup works it out from the library's own faces.");
   const likeness = (probability) => h("strong", {}, fit.cosines[probability].toFixed(2));
   return [
@@ -80,16 +115,15 @@ function calibration({ calibration: fit, min_probability, last_regroup }) {
       {},
       fit.pinned ? "These figures are pinned, so regroups do not learn them again." : fit.note,
     ),
-    last_regroup &&
-      h(
-        "p.muted",
-        {},
-        `Faces were last grouped on ${moment(last_regroup)}, joining those that are at least ${exactPercent(min_probability)} likely to be one person.`,
-      ),
   ];
 }
 
-function tune(rows, current) {
+/** The table of other probabilities. The row in use is no forecast: it has the catalog's own figures. */
+function tune(forecasts, { last_regroup, grouping }) {
+  const current = last_regroup?.min_probability;
+  const inUse = current ? [{ ...grouping, probability: current }] : [];
+  const rows = [...forecasts.filter((row) => row.probability !== current), ...inUse];
+  rows.sort((one, other) => one.probability - other.probability);
   const regroup = (min_probability) =>
     post("regroup", { min_probability }).then(
       () => (tell(`Regrouping at ${exactPercent(min_probability)}`), draw()),

@@ -15,26 +15,15 @@ export async function splitView(parameters) {
   const home = person ? `person/${person}` : `cluster/${cluster}`;
   const subject = await get(home);
   const name = person ? subject.name : `cluster ${cluster}`;
-  const leave = (face_ids) =>
-    person
-      ? button(
-          "Give to someone else…",
-          () =>
-            askPerson(
-              "Who is this?",
-              "Split",
-              (other) =>
-                decide("apply_split", { person: subject.id, face_ids, name: other }, (result) =>
-                  link(`person/${result.person_id}`),
-                ),
-              { except: subject.id },
-            ),
-          { kind: "primary" },
-        )
-      : button("Take out of the cluster", () => decide("detach", { cluster: subject, face_ids }, () => link(home)), {
-          kind: "primary",
-        });
-  const show = ({ parts, others }) =>
+  function giveAway(face_ids, stamps) {
+    const done = (result) => link(`person/${result.person_id}`);
+    const choose = (other) => decide("apply_split", { source: subject.id, face_ids, stamps, person: other }, { done });
+    askPerson("Who is this?", "Split", choose, { about: face_ids.slice(0, AT_A_TIME), except: subject.id });
+  }
+  const takeOut = (face_ids, stamps) =>
+    decide("detach", { cluster: subject, face_ids, stamps }, { done: () => link(home) });
+  const [label, leave] = person ? ["Give to someone else…", giveAway] : ["Take out of the cluster", takeOut];
+  const show = ({ parts, others, stamps }) =>
     parts.length
       ? [
           h(
@@ -43,7 +32,13 @@ export async function splitView(parameters) {
             `These faces fall into ${count(parts.length + others, "part")}.`,
             others > 0 && ` The largest ${parts.length} are shown.`,
           ),
-          parts.map((faceIds, place) => part(faceIds, place, leave(faceIds))),
+          parts.map((faceIds, place) =>
+            part(
+              faceIds,
+              place,
+              button(label, () => leave(faceIds, stamps), { kind: "primary" }),
+            ),
+          ),
         ]
       : empty(
           "These faces hold together",

@@ -1,0 +1,121 @@
+"""In a browser: the page says what is so, whoever changes the catalog."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from browsing import click, enter, expect, go, launched, opened, press, shown
+from reviewing import LOOKS, faces_of, make_family, name, vectors_of
+
+import facestore
+from facestore.review import views
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with make_family(tmp_path_factory.mktemp("family")) as catalog:
+        return catalog.path
+
+
+@pytest.fixture
+def catalog(original, tmp_path):
+    with facestore.open(shutil.copy(original, tmp_path)) as catalog:
+        yield catalog
+
+
+def test_settings_gives_the_catalog_s_own_figures_and_what_a_regroup_changed(browser, catalog):
+    catalog.regroup(min_probability=0.75)
+    catalog.add_faces(vectors_of([9, 9], seed=1), ["a.png", "b.png"])
+    catalog.regroup(quick=True)
+    with opened(browser, catalog, "settings") as page:
+        expect(page.locator("tr[aria-current=true] td")).to_have_text(["75%", "6", "97%", "12", "In use"])
+        expect(page.locator(".outcome")).to_contain_text("moved 2 faces and made 1 cluster")
+        click(page, "Regroup at 90%")
+        expect(page.locator(".outcome")).to_have_text(re.compile("at 90% .* changed nothing"))
+
+
+def test_another_program_s_import_is_grouped_and_asked_about_with_no_reload(browser, tmp_path):
+    with facestore.open(tmp_path / "new.db", create=True) as catalog, opened(browser, catalog, "questions") as page:
+        expect(page.locator("main h2")).to_have_text("No faces to group yet")
+        with catalog.transaction():
+            catalog.add_faces(vectors_of([0] * 6), [f"{number}.png" for number in range(6)])
+            catalog.calibrate(pin=facestore.Calibration(16.2, -8.0))
+        expect(page.locator("h1")).to_have_text("Who is this?")
+
+
+def test_a_catalog_that_awaits_a_regroup_never_says_that_no_questions_are_left(browser, catalog, monkeypatch):
+    monkeypatch.setattr("facestore.review.background.Regrouper.request", lambda self: None)
+    for look in LOOKS[:5]:
+        name(catalog, look[0], f"Person {look[0]}")
+    catalog.ignore(37)
+    with opened(browser, catalog, "questions") as page:
+        expect(page.locator("main h2")).to_have_text("Grouping the faces")
+        catalog.regroup()
+        expect(page.locator("main h2")).to_have_text("No questions left")
+
+
+def test_another_program_s_change_is_offered_and_moves_no_face_by_itself(browser, catalog):
+    with opened(browser, catalog, f"person/{name(catalog, 1, 'Grandma')}") as page:
+        faces = shown(page, ".grid")
+        catalog.ignore(faces[0])
+        expect(page.locator("#refresh")).to_be_visible()
+        assert shown(page, ".grid") == faces
+        press(page, "r")
+        assert set(shown(page, ".grid")) == set(faces[1:])
+
+
+def test_search_and_completion_ignore_accents_and_the_kind_of_apostrophe(browser, catalog):
+    person = name(catalog, 34, "Zoë O’Brien")
+    with opened(browser, catalog) as page:
+        page.get_by_role("searchbox").fill("zoe o'b")
+        expect(page.locator(".card")).to_have_text(["Zoë O’Brien3 faces"])
+        go(page, "questions")
+        page.keyboard.type("ZOE")
+        expect(page.get_by_role("option").first).to_contain_text("Zoë O’Brien")
+        page.get_by_role("combobox").fill("")
+        enter(page, "zoë o'brien")
+        assert faces_of(catalog, person) == LOOKS[0] + LOOKS[4]
+
+
+def test_a_person_has_photographs_a_questioned_birth_date_and_can_be_deleted(browser, catalog):
+    name(catalog, 1, "Grandma")
+    with opened(browser, catalog, f"person/{name(catalog, 29, 'Grandma')}?show=photographs") as page:
+        assert shown(page, ".album") == (LOOKS[0] + LOOKS[3])[::-1]
+        expect(page.locator(".album img").first).to_have_js_property("naturalWidth", 80)
+        click(page, "Birth date…")
+        page.locator("dialog input").fill("2950-03-21")
+        press(page, "Enter")
+        expect(page.locator("dialog").last).to_contain_text("in the future")
+        press(page, "Escape")
+        assert catalog.person("Grandma").born is None
+        page.locator("dialog input").fill("1950-03-21")
+        press(page, "Enter")
+        assert catalog.person("Grandma").born == "1950-03-21"
+        click(page, "Delete…")
+        click(page, "Delete")
+        assert not catalog.people() and catalog.info().faces == 37
+        press(page, "z")
+        assert faces_of(catalog, "Grandma") == LOOKS[0] + LOOKS[3]
+
+
+def test_emptying_the_last_page_shows_the_one_before(browser, catalog, monkeypatch):
+    monkeypatch.setattr(views, "PAGE", 4)
+    with opened(browser, catalog, f"person/{name(catalog, 1, 'Grandma')}?offset=8") as page:
+        press(page, "Control+a", "c")
+        expect(page.locator(".pager span")).to_have_text("5 to 8 of 8")
+
+
+def test_the_list_of_keys_has_every_shortcut(browser, catalog):
+    source = "".join(path.read_text("utf-8") for path in Path(views.__file__).with_name("static").glob("*.*"))
+    keys = {key for found in re.findall(r'keys"?(?:: |=)"([^"]+)"', source) for key in found.split()} - {"text"}
+    printed = {"ArrowLeft": "←", "ArrowRight": "→", "Escape": "Esc", "Delete": "Del"}
+    with opened(browser, catalog, "settings") as page:
+        listed = {key.lower() for key in page.locator(".keys kbd").all_inner_texts()}
+    assert len(keys) > 15 and {printed.get(key, key).replace("Control", "Ctrl").lower() for key in keys} <= listed
