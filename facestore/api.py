@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from facestore.catalog import queries
 from facestore.catalog.contents import faces as face_contents
@@ -239,15 +239,16 @@ class Catalog:
     def regroup(
         self,
         quick: bool = False,
-        min_probability: float | None = None,
+        min_probability: float | Literal["default"] | None = None,
         progress: Progress | None = None,
         dry_run: bool = False,
         threads: int | None = None,
     ) -> RegroupReport:
         """Group the faces and store the suggestions. No decision is changed.
 
-        `quick` reworks only what has changed since the last regroup, at that regroup's probability unless one is
-        given. It runs in full when there is too little to build on.
+        `quick` reworks only what has changed since the last regroup, and runs in full when there is too little to
+        build on. A `min_probability` is kept for later regroups, until "default" is given. A dry run keeps nothing,
+        and lists in `changes` the rows that `identity_changes` would gain.
         """
         return regroup.regroup(self._file, quick, min_probability, progress, dry_run, threads)
 

@@ -84,17 +84,29 @@ class Fit:
     pinned: bool = False
 
 
+class Mark(NamedTuple):
+    """A decision about two clusters, with the members that they had then. Neither side is empty."""
+
+    # "same": the two sides are one person. "different": no cluster or person holds faces of both sides.
+    # "detached": like "different", but it is the faces of `one` that must leave.
+    verdict: str
+    one: Array  # (m,) int64 face rows
+    other: Array  # (k,) int64 face rows
+
+
 class Library(NamedTuple):
-    """What the engine knows of a catalog: the faces that have a sound vector and are not ignored, by rising id."""
+    """What the engine knows of a catalog: the faces with a sound vector, by rising id, but for those ignored singly."""
 
     vectors: Array  # (n, d) float32, unit length
+    length: Array  # (n,) float32; the vectors' lengths as they are stored
     image: Array  # (n,) int64; equal within one photograph
-    crop_px: Array  # (n,) float32; NaN for unknown
+    crop_px: Array  # (n,) float32; the smaller of crop_px and sharp_px; NaN for unknown
     confirmed: Array  # (n,) int64 person id, or -1
-    rejected: Array  # (m, 2) int64 face row and person id: the user said "not this person"
+    affirmed: Array  # (n,) bool: the user repeated the confirmation after it was doubted
+    ignored: Array  # (n,) bool: ignored as one of a cluster
+    rejected: Array  # (m, 2) int64 face row and person id: "not this person", as said or as a mark implies
     absent: Array  # (m, 2) int64 image and person id: confirmed there on a face that is not in these arrays
-    apart: Array  # (m, 2) int64 face rows that the user called different people
-    together: Array  # (m, 2) int64 face rows that the user called the same person
+    marks: list[Mark]  # in the order made
     taken: Array  # (n,) float64 Julian day of the photograph; NaN for undated
     born: dict[int, float]  # person id to the Julian day at which the birth date starts
     model: str | None = None
@@ -110,17 +122,21 @@ class Outcome(NamedTuple):
     runner_up_probability: Array  # (m,) float32
     lookalikes: Array  # (m, 2) int64 numbers of two clusters that may be one person
     lookalike_probability: Array  # (m,) float32
+    ignored: Array | None = None  # (clusters,) bool: someone whose cluster the user ignored; None for no such cluster
+    doubts: Array | None = None  # (m, 3) int64 confirmed face's row, likelier person id or -1, likelier cluster or -1
+    doubt_probability: Array | None = None  # (m,) float32 that the confirmation is right; both None for no doubt
 
 
 @dataclass(frozen=True)
 class Written:
-    """What storing an outcome changed, or would change. The first five describe the result itself."""
+    """What storing an outcome changed, or would change. The first six describe the result itself."""
 
     clusters: int = 0
     confirmed: int = 0  # faces that the engine saw, by status
     suggested: int = 0
     grouped: int = 0
     alone: int = 0
+    ignored: int = 0
     new_clusters: int = 0
     removed_clusters: int = 0
     moved_faces: int = 0  # into, out of or between clusters
@@ -129,3 +145,4 @@ class Written:
     rows: int = 0  # of `suggestions`: added, updated or deleted
     overtaken: bool = False  # the catalog changed while the engine ran; those changes wait for the next regroup
     superseded: bool = False  # nothing was stored, because another regroup or another model came first
+    changes: tuple[Any, ...] = field(default=(), repr=False, compare=False)  # a dry run's rows of `identity_changes`

@@ -206,7 +206,7 @@ def test_a_full_regroup_does_not_depend_on_earlier_ones(catalog, tmp_path):
         for one in (catalog, fresh):
             one.add_faces(faces_of(np.arange(-10, 24), 2, 1.3), images=range(34))
         catalog.regroup(quick=True)
-        catalog.regroup()
+        catalog.regroup(min_probability="default")
         fresh.regroup()
         assert partition(catalog) == partition(fresh)
         assert [row.confidence for row in shown(catalog).values()] == [row.confidence for row in shown(fresh).values()]
@@ -223,7 +223,7 @@ def test_an_unchanged_catalog_is_neither_written_nor_given_to_the_engine(catalog
 def test_a_change_of_data_options_calibration_or_engine_is_regrouped(catalog, monkeypatch):
     catalog.regroup(min_probability=0.9)
     for change in (
-        lambda: None,
+        lambda: catalog.sql("DELETE FROM settings", write=True),
         lambda: catalog.confirm([1], "Grandma"),
         lambda: catalog.calibrate(pin=(16.2, -4.32, 0)),
         lambda: monkeypatch.setattr(facestore.engine, "VERSION", "next"),

@@ -77,8 +77,11 @@ def test_a_snapshot_holds_what_the_user_said(catalog):
     assert library.confirmed.tolist() == [1] + [-1] * 9
     assert library.absent.tolist() == [[12, 1]]
     assert library.rejected.tolist() == [[3, 1], [8, 1]]  # the second is apart from a face confirmed as her
-    assert library.together.tolist() == [[4, 5]]
-    assert library.apart.tolist() == snapshot.detached.tolist() == [[6, 7]]
+    assert [(verdict, *map(list, sides)) for verdict, *sides in library.marks] == [
+        ("same", [4], [5]),
+        ("detached", [6], [7]),
+    ]
+    np.testing.assert_allclose(library.length, np.linalg.norm(vectors, axis=1), rtol=1e-6)
 
 
 def test_unsound_vectors_are_left_out_and_extreme_ones_are_not(catalog):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestore.records import Array, Library
+from facestore.jobs.old_engine import PairedLibrary
+from facestore.records import Array
 
 SOURCES = ("fiw", "lfw", "pins")
 MODELS = ("edgeface512", "dlib128")
@@ -24,9 +25,9 @@ class FaceSet(NamedTuple):
     def take(self, rows: Array) -> FaceSet:
         return FaceSet(*(column[rows] for column in self))
 
-    def library(self) -> Library:
+    def library(self) -> PairedLibrary:
         count, none = len(self.truth), np.empty((0, 2), np.int64)
-        return Library(*self[:3], np.full(count, -1), none, none, none, none, np.full(count, np.nan), {})
+        return PairedLibrary(*self[:3], np.full(count, -1), none, none, none, none, np.full(count, np.nan), {})
 
 
 def unit(vectors: Array) -> Array:

@@ -84,9 +84,17 @@ def vector_blocks(
 
 
 def read_vectors(
-    db: apsw.Connection, dimension: int, at_most: int, condition: str = "1", parameters: Parameters = ()
+    db: apsw.Connection,
+    dimension: int,
+    at_most: int,
+    condition: str = "1",
+    parameters: Parameters = (),
+    lengths: Array | None = None,
 ) -> tuple[Array, Array, list[int]]:
-    """The ids and unit vectors of the faces that meet a condition, and the ids of those left out as unsound."""
+    """The ids and unit vectors of the faces that meet a condition, and the ids of those left out as unsound.
+
+    `lengths`, (at_most,) float32, is filled with the vectors' stored lengths.
+    """
     face_ids = np.empty(at_most, np.int64)
     vectors = np.empty((at_most, dimension), np.float32)  # rows that are never written take no memory
     unsound: list[int] = []
@@ -96,8 +104,10 @@ def read_vectors(
         sound = unit_length(block, out=place)
         if not sound.all():
             unsound += ids[~sound].tolist()
-            ids = ids[sound]
+            ids, block = ids[sound], block[sound]
             place[: len(ids)] = place[sound]
+        if lengths is not None:
+            lengths[filled : filled + len(ids)] = np.einsum("ij,ij->i", block, place[: len(ids)])
         face_ids[filled : filled + len(ids)] = ids
         filled += len(ids)
     return face_ids[:filled], vectors[:filled], unsound

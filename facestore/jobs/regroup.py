@@ -7,16 +7,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from facestore import engine
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import find_cluster, find_person, several
 from facestore.catalog.suggestions.regroups import (
+    choose_probability,
+    chosen_probability,
     last_regroup,
     library_of,
     load_fit,
+    load_pin,
     store_fit,
     store_outcome,
     take_snapshot,
@@ -38,7 +41,7 @@ class RegroupReport(Written):
     """The result of a regroup, and what it changed."""
 
     kind: str = "full"  # or "quick", or "unchanged" when there was nothing to do
-    faces: int = 0  # that the engine saw: those with a sound vector that are not ignored
+    faces: int = 0  # that the engine saw: those with a sound vector that are not ignored singly
     unsound: tuple[int, ...] = ()  # ids of faces left out for a zero or non-finite vector
     trustworthy: bool = True  # whether the calibration rests on enough evidence
     note: str = ""  # what the calibration rests on, or what would settle it
@@ -50,7 +53,8 @@ class RegroupReport(Written):
             return "Nothing stored: another regroup or a change of model came first."
         line = (
             f"{self.faces:,} faces, {self.clusters:,} clusters: {self.confirmed:,} confirmed,"
-            f" {self.suggested:,} suggested, {self.grouped:,} grouped, {self.alone:,} alone. {self._changes()}"
+            f" {self.suggested:,} suggested, {self.grouped:,} grouped, {self.alone:,} alone"
+            f"{f', {self.ignored:,} ignored' if self.ignored else ''}. {self._changes()}"
         )
         if self.unsound:
             line += f" Left out for a zero or non-finite vector: face {sample(list(self.unsound))}."
@@ -86,20 +90,30 @@ class TuneRow:
 def regroup(
     file: Database,
     quick: bool = False,
-    min_probability: float | None = None,
+    min_probability: float | Literal["default"] | None = None,
     progress: Progress | None = None,
     dry_run: bool = False,
     threads: int | None = None,
 ) -> RegroupReport:
     if progress is not None and not callable(progress):
         raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
-    started, progress = time.monotonic(), progress or silent
+    if min_probability is None:
+        chosen = chosen_probability(file)
+    else:
+        chosen = None if min_probability == "default" else checked_probability(min_probability)
+    report = _regroup(file, quick, chosen or engine.DEFAULT_PROBABILITY, progress or silent, dry_run, threads)
+    if min_probability is not None and not dry_run:
+        choose_probability(file, chosen)
+    return report
+
+
+def _regroup(
+    file: Database, quick: bool, min_probability: float, progress: Progress, dry_run: bool, threads: int | None
+) -> RegroupReport:
+    started = time.monotonic()
     progress("Reading the catalog", 0, 0)
     with file.reading():
-        last, stored = last_regroup(file), load_fit(file)
-        if min_probability is None:
-            min_probability = last.options["min_probability"] if quick and last else engine.DEFAULT_PROBABILITY
-        min_probability = checked_probability(min_probability)
+        last, stored, pin = last_regroup(file), load_fit(file), load_pin(file)
         ran_with = last and (last.engine_version, last.options)
         alike = stored is not None and ran_with == (engine.VERSION, _options(min_probability, stored))
         if last and stored and alike and last.current and (quick or last.kind == "full"):
@@ -107,7 +121,7 @@ def regroup(
             return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
         snapshot = take_snapshot(file)
     with _workers(threads, progress) as workers:
-        fit, outcome, reworked = _compute(snapshot, stored, min_probability, quick and alike, workers)
+        fit, outcome, reworked = _compute(snapshot, stored, pin, min_probability, quick and alike, workers)
     progress("Writing suggestions", 0, 0)
     written = store_outcome(
         file,
@@ -120,7 +134,7 @@ def regroup(
         dry_run=dry_run,
     )
     if written.superseded and reworked is not None:  # it built on a result that has since been replaced
-        return regroup(file, quick, min_probability, progress, dry_run, threads)
+        return _regroup(file, quick, min_probability, progress, dry_run, threads)
     kind, faces = "full" if reworked is None else "quick", len(snapshot.face_ids)
     return _report(written, fit, started, kind=kind, faces=faces, unsound=tuple(snapshot.unsound), dry_run=dry_run)
 
@@ -138,12 +152,8 @@ def calibrate(
     stored, changing = load_fit(file), pin is not None or unpin or refit
     if stored and not changing:
         return stored
-    from facestore.engine.people.pipeline import learn
-
     with _workers(None, progress) as workers:
-        fit = learn(take_snapshot(file).library, None if unpin else stored, workers)
-    if pin is not None:
-        fit = replace(fit, calibration=pin, pinned=True)
+        fit = _learn(take_snapshot(file).library, None if unpin else pin or load_pin(file), workers)
     if changing:
         store_fit(file, fit)
     return fit
@@ -161,10 +171,11 @@ def split(
     if len(face_ids) < 2:
         return None
     from facestore.engine.people import cuts
+    from facestore.jobs.old_engine import paired
 
     fit = calibrate(file, progress=progress)
     with _workers(None, progress) as workers:
-        found = cuts.split(library, fit, min_probability, workers)
+        found = cuts.split(paired(library), fit, min_probability, workers)
     return Split([face_ids[rows].tolist() for rows in found[0]], found[1]) if found else None
 
 
@@ -174,10 +185,11 @@ def tune(file: Database, probabilities: Iterable[float] | None, progress: Progre
     if not ladder or not len(library.vectors):
         return []
     from facestore.engine.people import cuts
-    from facestore.engine.people.pipeline import learn
+    from facestore.jobs.old_engine import paired
 
     with _workers(None, progress) as workers:
-        return [TuneRow(*row) for row in cuts.tune(library, fit or learn(library, None, workers), ladder, workers)]
+        fit = fit or _learn(library, load_pin(file), workers)
+        return [TuneRow(*row) for row in cuts.tune(paired(library), fit, ladder, workers)]
 
 
 def hierarchy(
@@ -187,8 +199,9 @@ def hierarchy(
     if not len(face_ids):
         raise InputError(f"{person if cluster is None else f'cluster {cluster}'} has no face with a vector")
     from facestore.engine.hierarchy.pooled import face_tree
+    from facestore.jobs.old_engine import paired
 
-    tree = face_tree(library.vectors, library.image, library.confirmed, library.apart, progress or silent)
+    tree = face_tree(library.vectors, library.image, library.confirmed, paired(library).apart, progress or silent)
     return face_ids.tolist(), tree
 
 
@@ -201,7 +214,7 @@ def _part(file: Database, person: str | int | None, cluster: int | None) -> tupl
     raise InputError("give either a person or a cluster")
 
 
-_RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone")
+_RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone", "ignored")
 
 
 def _workers(threads: int | None, progress: Progress | None) -> Workers:
@@ -216,18 +229,34 @@ def _options(min_probability: float, fit: Fit) -> dict[str, Any]:
 
 def _report(written: Written, fit: Fit, started: float, **details: Any) -> RegroupReport:
     seconds, trustworthy = round(time.monotonic() - started, 3), fit.trustworthy or fit.pinned
-    return RegroupReport(**asdict(written), **details, trustworthy=trustworthy, note=fit.note, seconds=seconds)
+    return RegroupReport(**vars(written), **details, trustworthy=trustworthy, note=fit.note, seconds=seconds)
+
+
+def _learn(library: Library, pin: Calibration | None, workers: Workers) -> Fit:
+    from facestore.engine.people.pipeline import learn
+    from facestore.jobs.old_engine import paired
+
+    fit = learn(paired(library), None, workers)
+    return replace(fit, calibration=pin, pinned=True) if pin else fit
 
 
 def _compute(
-    snapshot: Snapshot, stored: Fit | None, min_probability: float, quick: bool, workers: Workers
+    snapshot: Snapshot,
+    stored: Fit | None,
+    pin: Calibration | None,
+    min_probability: float,
+    quick: bool,
+    workers: Workers,
 ) -> tuple[Fit, Outcome, Array | None]:
     """The fit used, the outcome, and the rows reworked if it was a quick one."""
-    from facestore.engine.people.pipeline import Earlier, Pipeline, can_build_on, learn
+    from facestore.engine.people.pipeline import Earlier, Pipeline, can_build_on
+    from facestore.jobs.old_engine import paired, pairs, with_ignored
 
-    library = snapshot.library
+    library, detached = paired(snapshot.library), pairs(snapshot.library, "detached")
     if quick and stored and can_build_on(stored, library):
         earlier = Earlier(snapshot.cluster, snapshot.confidence, snapshot.touched, snapshot.touched_clusters)
-        return stored, *Pipeline(library, snapshot.detached, stored, min_probability, workers).quick(earlier)
-    fit = learn(library, stored, workers)
-    return fit, Pipeline(library, snapshot.detached, fit, min_probability, workers).full(), None
+        outcome, reworked = Pipeline(library, detached, stored, min_probability, workers).quick(earlier)
+        return stored, with_ignored(snapshot.library, outcome), reworked
+    fit = _learn(snapshot.library, pin, workers)
+    outcome = Pipeline(library, detached, fit, min_probability, workers).full()
+    return fit, with_ignored(snapshot.library, outcome), None

@@ -32,7 +32,8 @@ _NEW_STATUS = """
 
 _SETTINGS = """
     INSERT INTO settings (id, slope, intercept, size_weight)
-        SELECT 1, slope, intercept, size_weight FROM calibration WHERE pinned"""
+        SELECT 1, slope, intercept, size_weight FROM calibration WHERE pinned;
+    DELETE FROM calibration WHERE faces = 0 AND parameters = '{}'  -- what a repair left of an unreadable one"""
 
 
 def migrate(db: apsw.Connection) -> None:

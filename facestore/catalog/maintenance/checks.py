@@ -50,7 +50,7 @@ _RULES = (
     Rule(
         "calibrations that cannot be read",
         "SELECT id FROM calibration WHERE NOT (json_valid(evidence) AND json_valid(parameters))",
-        "UPDATE calibration SET evidence = '{{}}', parameters = '{{}}', faces = 0 WHERE id IN ({})",
+        "DELETE FROM calibration WHERE id IN ({})",
     ),
     Rule(
         "regroup records that cannot be read",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facestore.catalog.arrays import look_up, rows_of
-from facestore.catalog.suggestions.snapshot import CONFIRMED, GROUPED, MILLION, SUGGESTED, WITHHELD, Stored
+from facestore.catalog.suggestions.snapshot import CONFIRMED, GROUPED, IGNORED, MILLION, SUGGESTED, WITHHELD, Stored
 from facestore.records import Array, Outcome, Written
 
 
@@ -18,6 +18,7 @@ class Difference(NamedTuple):
     removed_faces: Array  # ids
     changed_clusters: Array  # rows of `wanted.cluster_ids` to insert or update
     removed_clusters: Array  # ids
+    identities: Array  # (m, 5) id, person, old person, cluster and old cluster of each face that the views show anew
     written: Written
 
 
@@ -25,11 +26,19 @@ def millionths(probability: Array) -> Array:
     return np.rint(np.clip(np.asarray(probability, np.float64), 0, 1) * MILLION).astype(np.int64)
 
 
-def difference(stored: Stored, face_ids: Array, confirmed: Array, outcome: Outcome, next_id: int) -> Difference:
-    """`face_ids` and `confirmed` line up with the outcome. New clusters take ids from `next_id` on."""
+def difference(
+    stored: Stored, face_ids: Array, confirmed: Array, flagged: Array, outcome: Outcome, next_id: int
+) -> Difference:
+    """Compare an outcome with what is stored. New clusters take ids from `next_id` on.
+
+    `face_ids`, `confirmed` and `flagged` (ignored as one of a cluster) line up with the outcome.
+    """
+    ignored = np.zeros(len(outcome.person), bool) if outcome.ignored is None else outcome.ignored & (outcome.person < 0)
+    aside = np.append(ignored, False)[outcome.labels]
+    outcome = outcome._replace(labels=np.where(flagged & ~aside, -1, outcome.labels))
     before = rows_of(stored.face_ids, face_ids)
     ids = keep_ids(np.append(stored.cluster, -1)[before], outcome.labels, len(outcome.person), next_id)
-    wanted = _as_rows(face_ids, confirmed, outcome, ids)
+    wanted = _as_rows(face_ids, confirmed, outcome, ignored, ids)
     before = before[outcome.labels >= 0]
     old_cluster, old_status, old_millionths = (np.append(column, -1)[before] for column in stored[1:4])
     old_person = look_up(stored.cluster_ids, stored.cluster_person, old_cluster)
@@ -42,11 +51,12 @@ def difference(stored: Stored, face_ids: Array, confirmed: Array, outcome: Outco
     still_suggested = _count(same & (wanted.status == SUGGESTED))
     suggested, grouped = _count(wanted.status == SUGGESTED), _count(wanted.status == GROUPED)
     written = Written(
-        clusters=len(wanted.cluster_ids),
+        clusters=_count(wanted.cluster_ignored == 0),
         confirmed=_count(confirmed >= 0),
         suggested=suggested,
         grouped=grouped,
-        alone=_count(confirmed < 0) - suggested - grouped,
+        alone=_count((confirmed < 0) & ~flagged & ~aside) - suggested - grouped,
+        ignored=_count((confirmed < 0) & (flagged | aside)),
         new_clusters=_count(old_cluster_person == -2),
         removed_clusters=len(removed_clusters),
         moved_faces=_count(wanted.cluster != old_cluster) + _count(removed & (stored.status != WITHHELD)),
@@ -54,8 +64,26 @@ def difference(stored: Stored, face_ids: Array, confirmed: Array, outcome: Outco
         withdrawn_suggestions=_count(stored.status == SUGGESTED) - still_suggested,
         rows=len(changed) + _count(removed),
     )
-    changed_clusters = np.flatnonzero(old_cluster_person != wanted.cluster_person)
-    return Difference(wanted, ids, changed, stored.face_ids[removed], changed_clusters, removed_clusters, written)
+    was_ignored = look_up(stored.cluster_ids, stored.cluster_ignored, wanted.cluster_ids)
+    changed_clusters = np.flatnonzero(
+        (old_cluster_person != wanted.cluster_person) | (was_ignored != wanted.cluster_ignored)
+    )
+    removed_faces = stored.face_ids[removed]
+    faces = np.union1d(wanted.face_ids[changed], removed_faces)
+    identities = _identities(stored, wanted, faces, look_up(face_ids, confirmed, faces))
+    return Difference(wanted, ids, changed, removed_faces, changed_clusters, removed_clusters, identities, written)
+
+
+def _identities(stored: Stored, wanted: Stored, face_ids: Array, confirmed: Array) -> Array:
+    """The rows of `Difference.identities`, for those of these faces that have one."""
+
+    def shown(state: Stored) -> tuple[Array, Array]:
+        cluster = look_up(state.face_ids, np.where(state.status == WITHHELD, -1, state.cluster), face_ids)
+        return np.where(confirmed >= 0, confirmed, look_up(state.cluster_ids, state.cluster_person, cluster)), cluster
+
+    (person, cluster), (old_person, old_cluster) = shown(wanted), shown(stored)
+    table = np.column_stack([face_ids, person, old_person, cluster, old_cluster])
+    return table[(person != old_person) | (cluster != old_cluster)]
 
 
 def keep_ids(old: Array, labels: Array, clusters: int, next_id: int) -> Array:
@@ -81,16 +109,18 @@ def keep_ids(old: Array, labels: Array, clusters: int, next_id: int) -> Array:
     return ids
 
 
-def _as_rows(face_ids: Array, confirmed: Array, outcome: Outcome, ids: Array) -> Stored:
+def _as_rows(face_ids: Array, confirmed: Array, outcome: Outcome, ignored: Array, ids: Array) -> Stored:
     inside = outcome.labels >= 0
     labels, confirmed = outcome.labels[inside], confirmed[inside]
     person = outcome.person[labels]
-    status = np.where(
-        confirmed >= 0, np.where(confirmed == person, CONFIRMED, WITHHELD), np.where(person >= 0, SUGGESTED, GROUPED)
+    status = np.select(
+        [(confirmed >= 0) & (confirmed == person), confirmed >= 0, person >= 0, ignored[labels]],
+        [CONFIRMED, WITHHELD, SUGGESTED, IGNORED],
+        GROUPED,
     )
     order = np.argsort(ids)[_count(ids < 0) :]
-    confidence = millionths(outcome.confidence[inside])
-    return Stored(face_ids[inside], ids[labels], status, confidence, ids[order], outcome.person[order])
+    clusters = ids[order], outcome.person[order], ignored[order].astype(np.int64)
+    return Stored(face_ids[inside], ids[labels], status, millionths(outcome.confidence[inside]), *clusters)
 
 
 def _count(mask: Array) -> int:

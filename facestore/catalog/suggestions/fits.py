@@ -7,18 +7,21 @@ from typing import Any
 
 import apsw
 
+from facestore.catalog.suggestions import settings
 from facestore.records import Calibration, Fit
 
 _COLUMNS = "slope, intercept, size_weight, trustworthy, note, faces, evidence, parameters, pinned"
 
 
 def load(db: apsw.Connection) -> Fit | None:
+    """The stored fit, unless it was made under another pin than the user's present one."""
     row = db.execute(f"SELECT {_COLUMNS} FROM calibration").get
     if row is None:
         return None
     *terms, trustworthy, note, faces, evidence, parameters, pinned = row
     learnt = json.loads(evidence), json.loads(parameters)
-    return Fit(Calibration(*terms), bool(trustworthy), note, faces, *learnt, bool(pinned))
+    fit = Fit(Calibration(*terms), bool(trustworthy), note, faces, *learnt, bool(pinned))
+    return fit if pin(fit) == settings.pinned(db) else None
 
 
 def store(db: apsw.Connection, fit: Fit | None) -> None:

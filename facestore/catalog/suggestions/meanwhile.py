@@ -11,7 +11,8 @@ import apsw
 import numpy as np
 
 from facestore.catalog.arrays import AMONG, columns, listed, look_up, read_vectors, rows_of
-from facestore.catalog.suggestions.snapshot import Snapshot, Stored, read_birth_days, read_changes, read_confirmed
+from facestore.catalog.suggestions.library import read_birth_days, read_confirmed, read_flags
+from facestore.catalog.suggestions.snapshot import Snapshot, Stored, read_changes
 from facestore.records import Array, Outcome
 
 
@@ -30,10 +31,12 @@ def follow_moves(snapshot: Snapshot, stored: Stored, outcome: Outcome) -> tuple[
     return outcome._replace(labels=labels, person=person), snapshot.face_ids[moved]
 
 
-def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Outcome, Array, Array]:
-    """The outcome as far as it still holds, each face's confirmed person now, and which faces are still there."""
+def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Outcome, Array, Array, Array]:
+    """The outcome as far as it still holds, and for each face now: its confirmed person, whether it is ignored as one
+    of a cluster, and whether it is still there."""
     present = _still_present(db, snapshot)
     confirmed = np.where(present, read_confirmed(db, snapshot.face_ids), -1)
+    flagged = present & read_flags(db, "ignored_cluster_faces", snapshot.face_ids)
     (people,) = columns(db, ["id"], "people")
     labels = np.where(present, outcome.labels, -1)
     kept = present[outcome.runners_up[:, 0]] & np.isin(outcome.runners_up[:, 1], people)
@@ -42,8 +45,14 @@ def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Ou
         person=np.where(_claimed(labels, outcome.person, confirmed), outcome.person, -1),
         runners_up=outcome.runners_up[kept],
         runner_up_probability=outcome.runner_up_probability[kept],
+        ignored=_still_ignored(labels, outcome, snapshot.library.ignored, flagged),
     )
-    return amended, confirmed, present
+    if outcome.doubts is not None and outcome.doubt_probability is not None:
+        doubts, faces = outcome.doubts.copy(), outcome.doubts[:, 0]
+        doubts[~np.isin(doubts[:, 1], people), 1] = -1
+        standing = confirmed[faces] == snapshot.library.confirmed[faces]
+        amended = amended._replace(doubts=doubts[standing], doubt_probability=outcome.doubt_probability[standing])
+    return amended, confirmed, flagged, present
 
 
 def settle(db: apsw.Connection, snapshot: Snapshot, moved: Array) -> None:
@@ -82,3 +91,15 @@ def _claimed(labels: Array, person: Array, confirmed: Array) -> Array:
     """Whether each cluster holds a face confirmed as its person."""
     anchors = (labels >= 0) & (confirmed >= 0) & (confirmed == np.append(person, -1)[labels])
     return np.bincount(labels[anchors], minlength=len(person)) > 0
+
+
+def _still_ignored(labels: Array, outcome: Outcome, flagged_before: Array, flagged: Array) -> Array:
+    """Which clusters are ignored: those that were and still hold such a face, and those mostly ignored since."""
+
+    def count(faces: Array) -> Array:
+        return np.bincount(labels[faces & (labels >= 0)], minlength=len(outcome.person))
+
+    before = np.zeros(len(outcome.person), bool)
+    if outcome.ignored is not None:
+        before[: len(outcome.ignored)] = outcome.ignored
+    return (before & (count(flagged) > 0)) | (2 * count(flagged & ~flagged_before) > count(labels >= 0))

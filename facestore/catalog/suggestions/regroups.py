@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from facestore.catalog.file.connection import Database
-from facestore.catalog.suggestions import fits
+from facestore.catalog.suggestions import fits, record, settings
 from facestore.errors import BusyError
-from facestore.records import Array, Fit, Library, Outcome, Written
+from facestore.records import Array, Calibration, Fit, Library, Outcome, Written
 
 if TYPE_CHECKING:  # these import numpy, which a plain query should not wait for
     from facestore.catalog.suggestions.snapshot import Snapshot
@@ -47,7 +47,7 @@ def take_snapshot(file: Database) -> Snapshot:
 
 def library_of(file: Database, person_id: int | None = None, cluster_id: int | None = None) -> tuple[Array, Library]:
     """The ids and library of the faces that the views show as one person, or in one cluster."""
-    from facestore.catalog.suggestions.snapshot import read_part
+    from facestore.catalog.suggestions.library import read_part
 
     with file.reading() as db:
         return read_part(db, *(("person_id", person_id) if cluster_id is None else ("cluster_id", cluster_id)))
@@ -64,7 +64,7 @@ def last_regroup(file: Database) -> Regroup | None:
         if row is None:
             return None
         kind, options, version, faces, counts, current = row
-        written = Written(**json.loads(counts))
+        written = record.counts_from_json(counts)
         # Another client may have deleted suggestions, which leaves the revision as it was.
         shown = "SELECT count(*) FROM suggestions WHERE status = 'suggested' OR status = 'grouped'"
         current = bool(current) and db.execute(shown).get == written.suggested + written.grouped
@@ -76,10 +76,28 @@ def load_fit(file: Database) -> Fit | None:
         return fits.load(db)
 
 
+def load_pin(file: Database) -> Calibration | None:
+    with file.reading() as db:
+        return settings.pinned(db)
+
+
 def store_fit(file: Database, fit: Fit | None) -> None:
-    """Replace the calibration, pinned or not. None removes it."""
-    with file.writing(derived_only=True) as db:
+    """Replace the calibration, and pin or unpin it as the fit says. None removes both."""
+    with file.writing() as db:
+        settings.pin(db, fits.pin(fit))
         fits.store(db, fit)
+
+
+def chosen_probability(file: Database) -> float | None:
+    with file.reading() as db:
+        return settings.min_probability(db)
+
+
+def choose_probability(file: Database, probability: float | None) -> None:
+    """Keep a probability for later regroups. None goes back to the default."""
+    if probability != chosen_probability(file):
+        with file.writing() as db:
+            settings.choose_min_probability(db, probability)
 
 
 def store_outcome(

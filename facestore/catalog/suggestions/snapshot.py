@@ -1,4 +1,4 @@
-"""Reading the catalog into the arrays that the engine works on."""
+"""One state of the catalog, as a regroup needs it: the library, the stored result, and what has changed since."""
 
 from __future__ import annotations
 
@@ -9,34 +9,13 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, look_up, read_vectors, rows_of
+from facestore.catalog.arrays import columns, look_up, rows_of
+from facestore.catalog.suggestions.library import by_id, read_library
 from facestore.records import Array, Library
 
-GROUPED, SUGGESTED, CONFIRMED, WITHHELD = range(4)
-STATUSES = ("grouped", "suggested", "confirmed", "withheld")
+GROUPED, SUGGESTED, CONFIRMED, WITHHELD, IGNORED = range(5)
+STATUSES = ("grouped", "suggested", "confirmed", "withheld", "ignored")
 MILLION = 1_000_000
-
-# The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
-_LOCAL_DAY = "coalesce({})".format(", ".join(f"julianday(substr(taken, 1, {end}))" for end in (19, 16, 10)))
-
-# A face set apart from a confirmed face is, in effect, rejected as that person. So is the rest of an unnamed cluster
-# from which that face was detached, since the other face of the pair only stands for it.
-_REJECTED = """(
-    SELECT face_id, person_id FROM rejections
-    UNION
-    SELECT member.face_id, parted.person_id
-    FROM (SELECT DISTINCT anchor.cluster_id, confirmation.person_id
-          FROM face_pairs AS pair
-          CROSS JOIN confirmations AS confirmation ON confirmation.face_id = pair.face_id
-          CROSS JOIN suggestions AS anchor ON anchor.face_id = pair.other_face_id AND anchor.status = 'grouped'
-          WHERE verdict = 'detached') AS parted
-    CROSS JOIN suggestions AS member ON member.cluster_id = parted.cluster_id AND member.status = 'grouped'
-    UNION
-    SELECT pair.face_id, other.person_id
-    FROM (SELECT face_id, other_face_id FROM face_pairs WHERE verdict <> 'same'
-          UNION ALL SELECT other_face_id, face_id FROM face_pairs WHERE verdict <> 'same') AS pair
-    CROSS JOIN confirmations AS other ON other.face_id = pair.other_face_id
-    WHERE NOT EXISTS (SELECT 1 FROM confirmations WHERE face_id = pair.face_id AND person_id = other.person_id))"""
 
 
 class Stored(NamedTuple):
@@ -48,6 +27,7 @@ class Stored(NamedTuple):
     millionths: Array  # the confidence
     cluster_ids: Array
     cluster_person: Array
+    cluster_ignored: Array
 
 
 class Marker(NamedTuple):
@@ -69,7 +49,6 @@ class Snapshot:
     confidence: Array  # (n,) float32; 0 outside a cluster
     touched: Array  # (m,) rows changed since the last regroup, or in a changed photograph, or withheld
     touched_clusters: Array  # (m,) ids of clusters that have lost a face since, or whose person's birth date changed
-    detached: Array  # (m, 2) the rows of `library.apart` that are said of the first face alone, not of its cluster
     marker: Marker
     stored: Stored
     started: str
@@ -109,7 +88,6 @@ def read_snapshot(db: apsw.Connection) -> Snapshot:
         confidence=(look_up(stored.face_ids, stored.millionths * shown, face_ids, 0) / MILLION).astype(np.float32),
         touched=np.flatnonzero(touched | np.isin(library.image, changed_images)),
         touched_clusters=np.union1d(changed_clusters, stored.cluster[left]),
-        detached=_pairs(db, face_ids, "verdict = 'detached'"),
         marker=read_marker(db),
         stored=stored,
         started=started,
@@ -126,80 +104,6 @@ def read_stored(db: apsw.Connection) -> Stored:
     status = "CASE status {} END".format(" ".join(f"WHEN '{name}' THEN {code}" for code, name in enumerate(STATUSES)))
     millionths = f"CAST(confidence * {MILLION} + 0.5 AS INTEGER)"
     return Stored(
-        *_by_id(columns(db, ["face_id", "cluster_id", status, millionths], "suggestions NOT INDEXED")),
-        *_by_id(columns(db, ["id", "coalesce(person_id, -1)"], "clusters")),
+        *by_id(columns(db, ["face_id", "cluster_id", status, millionths], "suggestions NOT INDEXED")),
+        *by_id(columns(db, ["id", "coalesce(person_id, -1)", "ignored"], "clusters")),
     )
-
-
-def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array, Library, list[int]]:
-    """Face ids, the library that they make, and the faces left out for an unsound vector."""
-    model, dimension = embedding_model(db)
-    scope, parameters = ("faces", []) if only is None else (f"faces WHERE id {AMONG}", [listed(only)])
-    known, image, billionths = _by_id(
-        columns(
-            db,
-            ["id", "image_id", "coalesce(CAST(crop_px * 1e9 + 0.999 AS INTEGER), -1)"],
-            scope,
-            parameters,
-        )
-    )
-    wanted = "face_id NOT IN ignored_faces" + ("" if only is None else f" AND face_id {AMONG}")
-    face_ids, vectors, unsound = read_vectors(db, dimension, len(known), wanted, parameters)
-    image, billionths = look_up(known, image, face_ids), look_up(known, billionths, face_ids)
-    confirmed, absent = _confirmations(db, face_ids)
-    rejected_faces, rejected_people = columns(db, ["face_id", "person_id"], _REJECTED)
-    rejected = np.column_stack([rows_of(face_ids, rejected_faces), rejected_people])
-    library = Library(
-        vectors=vectors,
-        image=image,
-        crop_px=np.where(billionths < 0, np.nan, billionths / 1e9).astype(np.float32),
-        confirmed=confirmed,
-        rejected=rejected[rejected[:, 0] >= 0],
-        absent=absent,
-        apart=_pairs(db, face_ids, "verdict <> 'same'"),
-        together=_pairs(db, face_ids, "verdict = 'same'"),
-        taken=_days_taken(db, image),
-        born=read_birth_days(db),
-        model=model,
-    )
-    return face_ids, library, unsound
-
-
-def read_part(db: apsw.Connection, column: str, value: int | None) -> tuple[Array, Library]:
-    """The ids and library of the faces that have a value in one column of `face_identities`."""
-    (only,) = columns(db, ["face_id"], f"face_identities WHERE {column} = ?", [value])
-    return read_library(db, only)[:2]
-
-
-def read_birth_days(db: apsw.Connection) -> dict[int, float]:
-    return dict(db.execute("SELECT id, julianday(born) FROM people WHERE born IS NOT NULL"))
-
-
-def read_confirmed(db: apsw.Connection, face_ids: Array) -> Array:
-    """The person whom each face is confirmed as, or -1."""
-    return _confirmations(db, face_ids)[0]
-
-
-def _confirmations(db: apsw.Connection, face_ids: Array) -> tuple[Array, Array]:
-    confirmed_faces, people = _by_id(columns(db, ["face_id", "person_id"], "confirmations"))
-    elsewhere = confirmed_faces[rows_of(face_ids, confirmed_faces) < 0]
-    source = f"confirmations CROSS JOIN faces ON id = face_id WHERE face_id {AMONG}"
-    absent = np.column_stack(columns(db, ["image_id", "person_id"], source, [listed(elsewhere)]))
-    return look_up(confirmed_faces, people, face_ids), absent
-
-
-def _pairs(db: apsw.Connection, face_ids: Array, condition: str) -> Array:
-    pairs = np.column_stack(columns(db, ["face_id", "other_face_id"], f"face_pairs WHERE {condition}"))
-    rows = rows_of(face_ids, pairs)
-    return rows[(rows >= 0).all(axis=1)]
-
-
-def _days_taken(db: apsw.Connection, image: Array) -> Array:
-    seconds = f"coalesce(CAST({_LOCAL_DAY} * 86400 + 0.5 AS INTEGER), -1)"
-    dated, seconds_taken = _by_id(columns(db, ["id", seconds], "images WHERE taken IS NOT NULL"))
-    return look_up(dated, np.where(seconds_taken < 0, np.nan, seconds_taken / 86400), image, np.nan)
-
-
-def _by_id(table: list[Array]) -> list[Array]:
-    order = np.argsort(table[0], kind="stable")
-    return [column[order] for column in table]

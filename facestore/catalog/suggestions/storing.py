@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import apsw
@@ -11,7 +11,7 @@ import numpy as np
 
 from facestore.catalog.arrays import AMONG, embedding_model, listed, look_up
 from facestore.catalog.rows import insert_rows
-from facestore.catalog.suggestions import fits, meanwhile
+from facestore.catalog.suggestions import fits, meanwhile, record, settings
 from facestore.catalog.suggestions.difference import Difference, difference, millionths
 from facestore.catalog.suggestions.snapshot import MILLION, STATUSES, WITHHELD, Snapshot, now, read_marker, read_stored
 from facestore.records import Array, Fit, Outcome, Written
@@ -31,6 +31,7 @@ class Job:
     def run(self, db: apsw.Connection, write: bool) -> Written:
         snapshot, outcome, fit, marker = self.snapshot, self.outcome, self.fit, read_marker(db)
         stored, confirmed, moved = snapshot.stored, snapshot.library.confirmed, snapshot.face_ids[:0]
+        flagged = snapshot.library.ignored
         overtaken = marker.revision != snapshot.revision
         if marker != snapshot.marker:
             if self._is_superseded(db):
@@ -38,20 +39,22 @@ class Job:
             stored = read_stored(db)
             if marker.regroup_id == snapshot.marker.regroup_id:  # so decisions alone have moved faces
                 outcome, moved = meanwhile.follow_moves(snapshot, stored, outcome)
-            outcome, confirmed, present = meanwhile.amend(db, snapshot, outcome)
+            outcome, confirmed, flagged, present = meanwhile.amend(db, snapshot, outcome)
             if 2 * present.sum() < len(present):  # what it was fitted to is gone, perhaps for another model's vectors
                 fit = None
         next_id = 1 + (db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").get or 0)
-        plan = difference(stored, snapshot.face_ids, confirmed, outcome, next_id)
+        plan = difference(stored, snapshot.face_ids, confirmed, flagged, outcome, next_id)
         written = replace(plan.written, overtaken=overtaken)
-        if write:
-            _write_clusters_and_suggestions(db, plan)
-            self._write_alternatives(db, outcome, plan)
-            if overtaken:
-                meanwhile.settle(db, snapshot, moved)
-            if fit is not None and fits.pin(fit) == fits.pin(fits.load(db)):  # or it was pinned or unpinned meanwhile
-                fits.store(db, fit)
-            self._record(db, written)
+        if not write:
+            return replace(written, changes=record.foreseen_changes(db, plan.identities))
+        _write_clusters_and_suggestions(db, plan)
+        self._write_alternatives(db, outcome, plan)
+        self._write_doubts(db, outcome, plan)
+        if overtaken:
+            meanwhile.settle(db, snapshot, moved)
+        if fit is not None and fits.pin(fit) == settings.pinned(db):  # or it was pinned or unpinned meanwhile
+            fits.store(db, fit)
+        self._record(db, written, plan)
         return written
 
     def _is_superseded(self, db: apsw.Connection) -> bool:
@@ -81,7 +84,24 @@ class Job:
         keys = ("cluster_id", "other_cluster_id")
         _replace_pairs(db, "lookalikes", keys, of_clusters, pairs[kept], outcome.lookalike_probability[kept])
 
-    def _record(self, db: apsw.Connection, written: Written) -> None:
+    def _write_doubts(self, db: apsw.Connection, outcome: Outcome, plan: Difference) -> None:
+        face_ids = self.snapshot.face_ids
+        if self.reworked is None:
+            db.execute("DELETE FROM doubts")
+        else:
+            db.execute(f"DELETE FROM doubts WHERE face_id {AMONG}", [listed(face_ids[self.reworked])])
+        if outcome.doubts is not None and outcome.doubt_probability is not None:
+            faces, likelier_person, likelier_cluster = outcome.doubts.T
+            doubted = face_ids[faces], self.snapshot.library.confirmed[faces]
+            probability = millionths(outcome.doubt_probability) / MILLION
+            db.executemany(
+                """INSERT OR REPLACE INTO doubts
+                       (face_id, person_id, probability, likelier_person_id, likelier_cluster_id)
+                   VALUES (?, ?, ?, nullif(?, -1), nullif(?, -1))""",
+                _rows(*doubted, probability, likelier_person, np.append(plan.ids, -1)[likelier_cluster]),
+            )
+
+    def _record(self, db: apsw.Connection, written: Written, plan: Difference) -> None:
         snapshot, kind = self.snapshot, "full" if self.reworked is None else "quick"
         db.execute(
             """INSERT INTO regroups
@@ -89,9 +109,10 @@ class Job:
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
                 *(kind, snapshot.started, now(), fits.to_json(self.options), self.engine_version, snapshot.revision),
-                *(len(snapshot.face_ids), written.clusters, fits.to_json(asdict(written))),
+                *(len(snapshot.face_ids), written.clusters, record.counts_as_json(written)),
             ],
         )
+        record.store_changes(db, db.last_insert_rowid(), plan.identities)
         if kind == "full":  # a quick one leaves them, for a full regroup that may be running on an earlier snapshot
             db.execute("DELETE FROM changes WHERE revision <= ?", [snapshot.revision])
 
@@ -99,9 +120,9 @@ class Job:
 def _write_clusters_and_suggestions(db: apsw.Connection, plan: Difference) -> None:
     wanted = plan.wanted
     db.executemany(
-        "INSERT INTO clusters (id, person_id) VALUES (?1, nullif(?2, -1))"
-        " ON CONFLICT (id) DO UPDATE SET person_id = excluded.person_id",
-        _rows(wanted.cluster_ids[plan.changed_clusters], wanted.cluster_person[plan.changed_clusters]),
+        "INSERT INTO clusters (id, person_id, ignored) VALUES (?1, nullif(?2, -1), ?3)"
+        " ON CONFLICT (id) DO UPDATE SET person_id = excluded.person_id, ignored = excluded.ignored",
+        _rows(*(column[plan.changed_clusters] for column in wanted[4:])),
     )
     face_ids, cluster, status, confidence = (column[plan.changed] for column in wanted[:4])
     person = look_up(wanted.cluster_ids, wanted.cluster_person, cluster)

@@ -1,0 +1,67 @@
+"""The record that a regroup leaves: its counts, and the faces whose person or cluster it changed."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+import apsw
+
+from facestore.catalog.rows import Row, Rows, fetch
+from facestore.records import Written
+
+if TYPE_CHECKING:
+    from facestore.records import Array
+
+KEPT_CHANGES = 100_000
+"""The most rows that `regrouped_faces` holds. The oldest regroups' go first, a whole regroup at a time."""
+
+_COUNTS = (
+    *("clusters", "confirmed", "suggested", "grouped", "alone", "ignored", "new_clusters", "removed_clusters"),
+    *("moved_faces", "new_suggestions", "withdrawn_suggestions", "rows", "overtaken"),
+)
+_CHANGES = """
+    SELECT value ->> 0 AS face_id, nullif(value ->> 1, -1) AS person_id, nullif(value ->> 2, -1) AS old_person_id,
+           nullif(value ->> 3, -1) AS cluster_id, nullif(value ->> 4, -1) AS old_cluster_id
+    FROM json_each(:changes)"""
+
+
+def counts_as_json(written: Written) -> str:
+    return json.dumps({name: getattr(written, name) for name in _COUNTS}, sort_keys=True)
+
+
+def counts_from_json(text: str) -> Written:
+    """The counts of a row of `regroups`, which another version may have written with more or fewer of them."""
+    return Written(**{name: count for name, count in json.loads(text).items() if name in _COUNTS})
+
+
+def store_changes(db: apsw.Connection, regroup_id: int, changes: Array) -> None:
+    """Record the (m, 5) rows of `Difference.identities`, and drop the oldest regroups' beyond the limit."""
+    db.execute(
+        f"""INSERT INTO regrouped_faces (regroup_id, face_id, person_id, old_person_id, cluster_id, old_cluster_id)
+                SELECT :regroup, * FROM ({_CHANGES});
+            DELETE FROM regrouped_faces WHERE regroup_id <= (
+                SELECT regroup_id FROM regrouped_faces ORDER BY regroup_id DESC LIMIT 1 OFFSET :kept)""",
+        {"regroup": regroup_id, "changes": _within_limit(changes), "kept": KEPT_CHANGES},
+    )
+
+
+def foreseen_changes(db: apsw.Connection, changes: Array) -> tuple[Row, ...]:
+    """The rows that `identity_changes` would gain, with no regroup's id."""
+    rows: Rows = fetch(
+        db,
+        f"""SELECT NULL AS regroup_id, face_id, path, person_id, name, old_person_id, cluster_id, old_cluster_id
+            FROM ({_CHANGES}) AS moved
+            CROSS JOIN faces ON faces.id = moved.face_id
+            CROSS JOIN images ON images.id = faces.image_id
+            LEFT JOIN people ON people.id = moved.person_id ORDER BY face_id""",
+        {"changes": _within_limit(changes)},
+    )
+    return tuple(rows)
+
+
+def _within_limit(changes: Array) -> str:
+    """As many changes as are kept, in JSON. Changes of person come before changes of cluster alone."""
+    order = (changes[:, 1] == changes[:, 2]).argsort(kind="stable")[:KEPT_CHANGES]
+    order.sort()
+    return json.dumps(changes[order].tolist())
