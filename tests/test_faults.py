@@ -19,7 +19,7 @@ from sharing import crowd, exit_code, forked, linux_only, make_catalog
 from stored import USER_TABLES, contents
 
 import facestore
-from facestore.catalog.file import connection, locks
+from facestore.catalog.file import descriptor_locks, opening
 from facestore.errors import CatalogError
 
 pytestmark = linux_only
@@ -73,11 +73,11 @@ def tripwire(monkeypatch):
         return call
 
     for name in ("xWrite", "xSync", "xTruncate"):
-        monkeypatch.setattr(locks.LockingFile, name, wired(getattr(locks.LockingFile, name)))
+        monkeypatch.setattr(descriptor_locks.LockingFile, name, wired(getattr(descriptor_locks.LockingFile, name)))
         setattr(Journal, name, wired(getattr(Journal, name)))
-    monkeypatch.setattr(locks.LockingVFS, "xDelete", wired(apsw.VFS.xDelete))
+    monkeypatch.setattr(descriptor_locks.LockingVFS, "xDelete", wired(apsw.VFS.xDelete))
     monkeypatch.setattr(apsw, "VFSFile", Journal)
-    monkeypatch.setattr(connection, "_SETTINGS", connection._SETTINGS + "; PRAGMA cache_size = 10")
+    monkeypatch.setattr(opening, "SETTINGS", opening.SETTINGS + "; PRAGMA cache_size = 10")
     return wire
 
 

@@ -105,7 +105,7 @@ def test_descriptors_are_reused_while_the_file_is_locked_and_closed_afterwards(c
     notebook.executescript(READING)
     for _ in range(20):
         facestore.open(catalog.path).close()
-    assert descriptors() == before + 1
+    assert descriptors() == before + 2  # ours, and that of the file which provides shared memory
     notebook.execute("COMMIT")
     facestore.open(catalog.path).close()
     assert descriptors() == before
@@ -154,22 +154,3 @@ process.wait()
     python(code, tmp_path / "library.db")
     with facestore.open(tmp_path / "library.db") as catalog:
         assert len(names(catalog)) == 90
-
-
-def test_a_catalog_switched_to_wal_is_refused_with_a_fix_that_works(catalog):
-    outside(catalog.path, "PRAGMA journal_mode = WAL; INSERT INTO people (name) VALUES ('Grandma')")
-    before = catalog.path.read_bytes()
-    for attempt in (catalog.people, lambda: catalog.confirm(1, "Uncle"), lambda: facestore.open(catalog.path)):
-        with pytest.raises(CatalogError, match=r"WAL mode.*PRAGMA journal_mode = DELETE"):
-            attempt()
-    assert catalog.path.read_bytes() == before
-    outside(catalog.path, "PRAGMA journal_mode = DELETE")
-    assert names(catalog) == ["Grandma"]
-
-
-def test_refusing_a_wal_in_use_leaves_its_rows_alone(catalog):
-    script = "PRAGMA journal_mode = WAL; INSERT INTO people (name) VALUES ('Grandma');" + WRITING
-    with held(catalog.path, script), pytest.raises(CatalogError, match="WAL mode"):
-        facestore.open(catalog.path, create=True)
-    outside(catalog.path, "PRAGMA journal_mode = DELETE")
-    assert names(catalog) == ["Grandma", "Holder"]

@@ -97,7 +97,7 @@ def test_each_status_filter_takes_the_faces_that_the_view_shows(tmp_path):
 def test_a_broad_filter_passes_over_the_slots_of_deleted_faces(catalog, searches):
     catalog.remove_faces(range(2, 8))
     assert ids(catalog.neighbours(1, k=5, status="alone")) == best(VECTORS, 0, 5, among=range(8, len(VECTORS) + 1))
-    assert not set(searches[0].tolist()) & set(range(8)) - {1}
+    assert not set(searches[0][0].tolist()) & set(range(8)) - {1}
 
 
 def test_outside_writes_show_at_once_and_reach_the_index_with_the_next_write(catalog, searches):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 
 import apsw
 
@@ -11,7 +10,6 @@ from facestore.catalog.file.locks import read_start
 from facestore.errors import BusyError, CatalogError, ConflictError, FacestoreError, InputError
 
 _MAGIC = b"SQLite format 3\0"
-_WAL_VERSION = 2  # in byte 19 of the header
 
 
 def explain(error: Exception, path: str, timeout: float) -> FacestoreError:
@@ -28,12 +26,22 @@ def explain(error: Exception, path: str, timeout: float) -> FacestoreError:
         case apsw.ReadOnlyError():
             return CatalogError(f"{path} cannot be changed: the file or its folder is read-only")
         case apsw.FullError():
-            return CatalogError(f"cannot write {path}: the disk is full")
+            return CatalogError(f"cannot write {path}: {cause(error)}")
         case apsw.CantOpenError() | apsw.CorruptError() | apsw.NotADBError():
             return CatalogError(_header_fault(path) or _unusable(error, path))
+    return CatalogError(f"cannot use {path}: {cause(error)}")
+
+
+def cause(error: Exception) -> str:
+    """What went wrong, by the error's kind where it has one. The text of a failed backup says "not an error"."""
+    match error:
+        case apsw.FullError():
+            return "the disk is full"
+        case apsw.IOError():
+            return "the disk reported an I/O error"
         case OSError():
-            return CatalogError(f"cannot use {path}: {error.strerror}")
-    return CatalogError(f"cannot use {path}: {error}")
+            return str(error.strerror)
+    return type(error).__name__ if "not an error" in str(error) else str(error)
 
 
 def _unusable(error: Exception, path: str) -> str:
@@ -51,8 +59,6 @@ def _header_fault(path: str) -> str | None:
         return None
     if not header.startswith(_MAGIC):
         return f"{path} is not a facestore catalog: it is not an SQLite file"
-    if len(header) == 100 and header[19] == _WAL_VERSION:
-        return wal_refusal(path)
     page_size = int.from_bytes(header[16:18])
     if size < max(100, int.from_bytes(header[28:32]) * (65536 if page_size == 1 else page_size)):
         return truncation(path)
@@ -61,10 +67,3 @@ def _header_fault(path: str) -> str | None:
 
 def truncation(path: str) -> str:
     return f"{path} is truncated: its end is missing; copy it again, or restore a backup"
-
-
-def wal_refusal(path: str) -> str:
-    return (
-        f"{path} is in WAL mode, which facestore cannot share safely. If it is a catalog, close the program that"
-        f' set this mode and run: sqlite3 {shlex.quote(path)} "PRAGMA journal_mode = DELETE"'
-    )

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import cache
 
 import apsw
 
-from facestore.catalog.file.definitions import DERIVED_TABLES
+from facestore.catalog.file.definitions import DERIVED_TABLES, tables_and_indexes
+from facestore.errors import CatalogError
 
 Guard = Callable[[int, str | None, str | None, str | None, str | None], int]
-
-_ROUTINE = "routine_"  # views whose triggers are procedures; what they write is asked about in its turn
-INDEX_TABLE = "face_index"
 
 _READS = {apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE}
 _ROW_WRITES = {apsw.SQLITE_INSERT, apsw.SQLITE_UPDATE, apsw.SQLITE_DELETE}
@@ -53,12 +53,77 @@ def this_file(action: int, name: str | None, detail: str | None, database: str |
     return _verdict(action not in (apsw.SQLITE_ATTACH, apsw.SQLITE_DETACH, *_TRANSACTIONS))
 
 
-def derived_only(action: int, name: str | None, detail: str | None, database: str | None, trigger: str | None) -> int:
-    """Queries, and changes to the rows of tables that can be rebuilt from the user's."""
-    if action in _ROW_WRITES and (name in DERIVED_TABLES or (name or "").startswith((INDEX_TABLE, _ROUTINE))):
+@contextmanager
+def derived_only(db: apsw.Connection) -> Iterator[None]:
+    """Allow queries, and changes to any rows but those of the user's tables.
+
+    An app's triggers and foreign keys may write to the app's own tables, and to columns that it added to the user's.
+    """
+    refused = []
+
+    def guard(action: int, name: str | None, detail: str | None, database: str | None, trigger: str | None) -> int:
+        if action not in _ROW_WRITES:
+            return _verdict(action in _TRANSACTIONS or _only_reads(action, name, detail))
+        if _is_the_users(name or "", detail if action == apsw.SQLITE_UPDATE else None):
+            refused.append(f"the trigger {trigger} would change {name}" if trigger else f"it would change {name}")
+            return apsw.SQLITE_DENY
         return apsw.SQLITE_OK
-    return _verdict(action in _TRANSACTIONS or _only_reads(action, name, detail))
+
+    try:
+        with guarded(db, guard):
+            yield
+    except apsw.AuthError as error:
+        cause = refused[0] if refused else "it would change the schema"
+        raise CatalogError(f"a regroup is not authorized to change what the user decided, and {cause}") from error
 
 
-def both(first: Guard, second: Guard) -> Guard:
-    return lambda *request: first(*request) or second(*request)
+def _is_the_users(table: str, column: str | None) -> bool:
+    if table not in _users_tables():
+        return False
+    return column is None or column.lower() in _columns(_users_tables()[table])
+
+
+@cache
+def _users_tables() -> dict[str, str]:
+    """The tables of schema.sql that are not derived, each with the statement that makes it."""
+    tables = (found for found in tables_and_indexes() if found.kind == "table")
+    return {table.name: table.sql for table in tables if table.name not in DERIVED_TABLES}
+
+
+@cache
+def _columns(statement: str) -> set[str]:
+    with closing(apsw.Connection(":memory:")) as db:
+        db.execute(statement)
+        query = "SELECT info.name FROM sqlite_master AS made, pragma_table_info(made.name) AS info"
+        return {"rowid", *(name for (name,) in db.execute(query))}
+
+
+def guarded(db: apsw.Connection, guard: Guard) -> AbstractContextManager[None]:
+    """Add a guard for the length of a block."""
+    outer = db.authorizer
+    return _replaced(db, guard if outer is None else lambda *request: outer(*request) or guard(*request))
+
+
+def lifted(db: apsw.Connection) -> AbstractContextManager[None]:
+    """Drop every guard for the length of a block, which runs only fixed statements of facestore's own."""
+    return _replaced(db, None)
+
+
+@contextmanager
+def _replaced(db: apsw.Connection, guard: Guard | None) -> Iterator[None]:
+    outer, db.authorizer = db.authorizer, guard
+    try:
+        yield
+    finally:
+        with suppress(apsw.ConnectionClosedError):
+            db.authorizer = outer
+
+
+def try_derived_writes(db: apsw.Connection) -> None:
+    """Raise what a regroup would if an app's trigger stands in its way. Nothing is run."""
+    with derived_only(db):
+        for table in sorted(DERIVED_TABLES):
+            names = [row[1] for row in db.execute(f"PRAGMA table_info({table})") if not row[5]]
+            updates = [f'UPDATE {table} SET "{name}" = NULL' for name in names]
+            for statement in (f"INSERT INTO {table} DEFAULT VALUES", f"DELETE FROM {table}", *updates):
+                db.execute(f"EXPLAIN {statement}").fetchall()

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
 
+from facestore.catalog.file import wal
 from facestore.catalog.file.connection import Database
-from facestore.catalog.file.copying import copy_pages, copy_to_new_file
+from facestore.catalog.file.copying import copy_over, copy_to_new_file
+from facestore.catalog.neighbours.upkeep import rebuild_indexes
 from facestore.catalog.results import CheckReport, CompactReport
-from facestore.errors import CatalogError, ConflictError, InputError
+from facestore.errors import BusyError, CatalogError, ConflictError, InputError
 
 
 def check(file: Database, repair: bool) -> CheckReport:
     from facestore.catalog.maintenance import checks
-    from facestore.catalog.neighbours import index
 
     with file.connected() as db:  # in no transaction, since one that meets damage cannot end well
         if damage := tuple(checks.find_damage(db)):
@@ -28,7 +30,7 @@ def check(file: Database, repair: bool) -> CheckReport:
         found += [problem for problem in checks.find_problems(db) if problem not in found]
         with file.writing(derived_only=True):
             checks.repair_rows(db)
-        index.rebuild(db)
+        rebuild_indexes(db)
         remaining = checks.find_problems(db)
     return CheckReport(tuple(remaining), tuple(problem for problem in found if problem not in remaining))
 
@@ -45,25 +47,32 @@ def backup(file: Database, destination: str | os.PathLike[str], overwrite: bool)
     elif not overwrite:
         raise ConflictError(f"{target} exists: name another file, or pass overwrite=True (--overwrite)")
     else:
-        with Database(target, timeout=file.timeout) as other, other.connected() as copy, file.reading() as db:
-            db.pragma("schema_version")  # takes the lock, waiting for it as any query does
-            copy_pages(db, copy)
+        with Database(target, timeout=file.timeout) as other:
+            with other.connected() as copy, file.reading() as db:
+                copy_over(db, copy)
+            other.empty_log()
     return target
 
 
 def compact(file: Database) -> CompactReport:
-    from facestore.catalog.neighbours import index
-
     file.require_no_transaction("compact")
-    before = file.path.stat().st_size
+    before = file.path.stat().st_size + wal.size(file.path)
     with file.writing() as db:
-        index.rebuild(db)
+        rebuild_indexes(db)
     with file.connected() as db:
         db.pragma("temp_store", "FILE")  # or the whole copy is built in memory
         try:
             db.execute("VACUUM")
         finally:
             db.pragma("temp_store", "MEMORY")
+    deadline = time.monotonic() + file.timeout
+    while not file.empty_log():
+        if time.monotonic() >= deadline:
+            raise BusyError(
+                f"{file.path} is busy: another program has been reading its old pages for over {file.timeout:g} s,"
+                " so they are still there; compact it again"
+            )
+        time.sleep(0.02)
     return CompactReport(before, file.path.stat().st_size)
 
 

@@ -14,17 +14,12 @@ import apsw
 import numpy as np
 
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, unit_length, vector_blocks
-from facestore.catalog.file.guards import INDEX_TABLE
-from facestore.catalog.lookup import column
-from facestore.catalog.neighbours import codes
+from facestore.catalog.neighbours import codes, vec_tables
 from facestore.records import Array
 
-LARGEST_QUERY = 4096  # vec0's limit on k
-_CHUNK = 256
 _CENTRE_SAMPLE = 2000
-_SAMPLED_PER_CHUNK = 6
+_SAMPLED = 64  # one face in this many is in the partition that tells a search how far to look
 _STALE = "face_id IN stale_vectors"
-_SHADOW_TABLES = [f"{INDEX_TABLE}_{suffix}" for suffix in ("info", "chunks", "rowids", "vector_chunks00")]
 
 
 class Index(NamedTuple):
@@ -34,12 +29,12 @@ class Index(NamedTuple):
 
 
 def describe(db: apsw.Connection) -> Index | None:
-    """The index, unless there is no whole one for the present dimension. vec0 crashes if it lacks a table."""
+    """The index, unless there is no whole one for the present dimension."""
     row = db.execute(
         """SELECT centre, faces, changes FROM neighbour_index JOIN embedding_model USING (dimension)
            WHERE length(centre) = 4 * dimension"""
     ).get
-    if row is None or len(_tables(db)) <= len(_SHADOW_TABLES):
+    if row is None or vec_tables.definition(db, "face_index") != _definition(len(row[0]) // 4):
         return None
     return Index(np.frombuffer(row[0], "<f4"), *row[1:])
 
@@ -50,21 +45,21 @@ def update(db: apsw.Connection, stale: int) -> None:
     if index is None or index.changes + stale >= index.faces:
         rebuild(db)
         return
-    known = db.execute(f"SELECT face_id FROM stale_vectors CROSS JOIN {INDEX_TABLE} ON {INDEX_TABLE}.rowid = face_id")
-    db.executemany(f"DELETE FROM {INDEX_TABLE} WHERE rowid = ?", known.fetchall())
+    known = db.execute("SELECT face_id FROM stale_vectors CROSS JOIN face_index ON face_index.rowid = face_id")
+    db.executemany("DELETE FROM face_index WHERE rowid = ?", known.fetchall())
     _insert(db, list(_coded(db, index.centre, _STALE)))
     db.execute("UPDATE neighbour_index SET changes = changes + ?; DELETE FROM stale_vectors", [stale])
 
 
 def rebuild(db: apsw.Connection) -> None:
     """Build the index from nothing, so that no trace of a deleted vector stays in it."""
-    _drop(db)
+    vec_tables.drop(db, "face_index")
+    db.execute("DELETE FROM neighbour_index; DELETE FROM stale_vectors")
     dimension = embedding_model(db)[1]
     if not db.execute("SELECT EXISTS (SELECT 1 FROM vectors)").get:
         return
     centre = _centre(db, dimension)
-    bits = codes.bit_count(dimension)
-    db.execute(f"CREATE VIRTUAL TABLE {INDEX_TABLE} USING vec0(code bit[{bits}], chunk_size={_CHUNK})")
+    vec_tables.create(db, _definition(dimension))
     rows = list(_coded(db, centre, "1"))
     _insert(db, rows)
     db.execute(
@@ -73,69 +68,32 @@ def rebuild(db: apsw.Connection) -> None:
     )
 
 
-def _tables(db: apsw.Connection) -> set[str]:
-    found = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE name GLOB ?", [f"{INDEX_TABLE}*"])}
-    return found & {INDEX_TABLE, *_SHADOW_TABLES}
+def _definition(dimension: int) -> str:
+    layout = f"code bit[{codes.bit_count(dimension)}], sampled integer partition key, chunk_size=512"
+    return f"CREATE VIRTUAL TABLE face_index USING vec0({layout})"
 
 
-def _drop(db: apsw.Connection) -> None:
-    if INDEX_TABLE in _tables(db):
-        for shadow in _SHADOW_TABLES:  # vec0 cannot drop itself unless it finds them all
-            db.execute(f"CREATE TABLE IF NOT EXISTS {shadow} (lost)")
-    for table in (INDEX_TABLE, *_SHADOW_TABLES):
-        db.execute(f"DROP TABLE IF EXISTS {table}")
-    db.execute("DELETE FROM neighbour_index; DELETE FROM stale_vectors")
+def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among: Array | None) -> tuple[Array, Array]:
+    """The ids and Hamming distances, nearest first, of half or more of the `wanted` codes nearest to a vector's.
 
-
-def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among: Array | None) -> Array:
-    """The ids of the `wanted` faces, or at least three quarters as many, with codes nearest to a unit vector's.
-
-    vec0 spends most of a search on keeping its best k in order. So a sample first says how far away the last of
+    vec0 spends most of a search on keeping its best k in order. So the sample first says how far away the last of
     them lies, and the search itself passes over everything beyond that.
     """
     (code,) = codes.encode(vector[None], index.centre)
-    if among is not None:
-        return _nearest_among(db, code, wanted, among)
-    sampled = int(1.3 * wanted * _SAMPLED_PER_CHUNK / _CHUNK) + 1
-    radius, step = int(np.sort(_sample_distances(db, code))[:sampled].max(initial=0)), 4
-    while len(found := _search(db, code, wanted, radius)) < wanted * 3 // 4 and radius < 8 * len(code):
+    share = 1 if among is None else len(among) / (index.faces + index.changes)
+    in_sample = min(int(1.1 * wanted / share / _SAMPLED) + 1, vec_tables.LARGEST_QUERY)
+    radius, step = int(_search(db, code, in_sample, "sampled = 1")[1].max(initial=0)), 4
+    condition, parameters = ("1", []) if among is None else (f"rowid {AMONG}", [listed(among)])
+    while True:
+        ids, distances = _search(db, code, wanted, f"distance <= ? AND {condition}", radius, *parameters)
+        if len(ids) >= wanted // 2 or radius >= 8 * len(code):
+            return ids, distances
         radius, step = radius + step, 2 * step
-    return found
 
 
-def _nearest_among(db: apsw.Connection, code: bytes, wanted: int, among: Array) -> Array:
-    """Rank the given faces by Hamming distance in numpy. vec0 is several times slower over a long list of ids."""
-    ids, held = _read_chunks(db, len(code))
-    allowed = np.flatnonzero(np.isin(ids, among))
-    if len(allowed) > wanted:
-        allowed = allowed[np.argpartition(_distances(held[allowed], code), wanted)[:wanted]]
-    return ids[allowed]
-
-
-def _read_chunks(db: apsw.Connection, code_bytes: int) -> tuple[Array, Array]:
-    """What a search walks: the face id in each slot, or 0 where it is free, and the slots' (n, code_bytes) codes."""
-    rows = db.execute(
-        f"""SELECT validity, rowids, vectors FROM {INDEX_TABLE}_chunks
-            JOIN {INDEX_TABLE}_vector_chunks00 AS held ON held._rowid_ = chunk_id
-            WHERE (length(validity), length(rowids), length(vectors)) = (?, ?, ?)""",
-        [_CHUNK // 8, 8 * _CHUNK, code_bytes * _CHUNK],
-    ).fetchall()
-    validity, ids, held = (np.frombuffer(b"".join(row[part] for row in rows), np.uint8) for part in range(3))  # type: ignore[misc]
-    return ids.view(np.int64) * np.unpackbits(validity, bitorder="little"), held.reshape(-1, code_bytes)
-
-
-def _distances(held: Array, code: bytes) -> Array:
-    """In how many bits each row of bytes differs from a code."""
-    word = np.uint8 if len(code) % 8 else np.uint64
-    return np.bitwise_count(held.view(word) ^ np.frombuffer(code, word)).sum(axis=1, dtype=np.int32)
-
-
-def _sample_distances(db: apsw.Connection, code: bytes) -> Array:
-    """How many bits differ from the first few codes of each chunk. Reading them is far cheaper than a search."""
-    query = f"SELECT substr(vectors, 1, {_SAMPLED_PER_CHUNK * len(code)}) FROM {INDEX_TABLE}_vector_chunks00"
-    sample = np.frombuffer(b"".join(column(db, query)), np.uint8)
-    sample = sample[: len(sample) - len(sample) % len(code)].reshape(-1, len(code))
-    return _distances(sample, code)
+def _search(db: apsw.Connection, code: bytes, k: int, condition: str, *parameters: int | str) -> list[Array]:
+    source = f"face_index WHERE code MATCH vec_bit(?) AND k = ? AND {condition}"
+    return columns(db, ["rowid", "CAST(distance AS INTEGER)"], source, [code, k, *parameters])
 
 
 def count_faults(db: apsw.Connection) -> int:
@@ -143,30 +101,21 @@ def count_faults(db: apsw.Connection) -> int:
     index = describe(db)
     held: dict[int, bytes] = {}
     if index is not None:
-        held = dict(db.execute(f"SELECT rowid, code FROM {INDEX_TABLE} WHERE rowid NOT IN stale_vectors"))
+        held = dict(db.execute("SELECT rowid, code FROM face_index WHERE rowid NOT IN stale_vectors"))
     dimension = embedding_model(db)[1]
     centre = np.zeros(dimension, np.float32) if index is None else index.centre
-    faults = 0
+    faults, ids = 0, sorted(held)
     for face_id, code in _coded(db, centre, f"NOT {_STALE}"):
         found = held.pop(face_id, None)
         # Another machine may round a vector that lies on a plane to its other side.
         faults += found != code and (found is None or (int.from_bytes(found) ^ int.from_bytes(code)).bit_count() > 4)
-    return faults + len(held) or (0 if index is None else _count_unreachable(db, codes.bit_count(dimension) // 8))
-
-
-def _count_unreachable(db: apsw.Connection, code_bytes: int) -> int:
-    """Count the faces on which vec0's list of ids and the chunks that a search walks disagree."""
-    searched = set(_read_chunks(db, code_bytes)[0].tolist()) - {0}
-    return len(searched ^ set(columns(db, ["rowid"], f"{INDEX_TABLE}_rowids")[0].tolist()))
-
-
-def _search(db: apsw.Connection, code: bytes, k: int, radius: int) -> Array:
-    query = f"SELECT rowid AS id FROM {INDEX_TABLE} WHERE code MATCH vec_bit(?) AND k = {k} AND distance <= {radius}"
-    return columns(db, ["id"], f"({query})", [code])[0]
+    return faults + len(held) or vec_tables.count_unreachable(db, "face_index", "code", "bit", ids)
 
 
 def _insert(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
-    db.executemany(f"INSERT INTO {INDEX_TABLE} (rowid, code) VALUES (?, vec_bit(?))", rows)
+    # Every 64th id would not do, since a library's rows may repeat with such a period. This is Knuth's hash.
+    sampled = f"(?1 & 0x7fffffff) * 2654435761 & 0xffffffff < {2**32 // _SAMPLED}"
+    db.executemany(f"INSERT INTO face_index (rowid, code, sampled) VALUES (?1, vec_bit(?2), {sampled})", rows)
 
 
 def _coded(db: apsw.Connection, centre: Array, condition: str) -> Iterator[tuple[int, bytes]]:

@@ -8,6 +8,8 @@ from __future__ import annotations
 from numbers import Integral
 from typing import Any
 
+import apsw
+
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import Person, find_person
 from facestore.catalog.neighbours.upkeep import count_stale
@@ -28,10 +30,13 @@ def neighbours(
         raise InputError(f"status must be one of {', '.join(STATUSES)}, not {status!r}")
     from facestore.catalog.neighbours.search import search
 
+    def answer(db: apsw.Connection) -> Rows:
+        return search(db, face_or_vector, int(k), None if person is None else find_person(db, person), status, exact)
+
     with file.reading() as db:
-        lag = count_stale(db)
-    if lag > _TOLERABLE_LAG and not file.in_transaction():
+        if count_stale(db) <= _TOLERABLE_LAG:
+            return answer(db)
+    if not file.in_transaction():
         file.catch_up()
     with file.reading() as db:
-        person_id = None if person is None else find_person(db, person)
-        return search(db, face_or_vector, int(k), person_id, status, exact)
+        return answer(db)

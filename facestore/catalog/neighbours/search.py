@@ -14,13 +14,17 @@ import numpy as np
 
 from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
 from facestore.catalog.lookup import column, find_faces
-from facestore.catalog.neighbours import index
+from facestore.catalog.neighbours import codes, index
+from facestore.catalog.neighbours.vec_tables import LARGEST_QUERY
 from facestore.catalog.rows import Rows, fetch
 from facestore.errors import InputError
 from facestore.records import Array
 
 CANDIDATES = 1200
 """The fewest faces asked of the index. tools/benchmark_catalog.py --recall measures what that finds."""
+
+MARGIN = 0.7
+"""How far past the farthest code among the best faces a better face may hide, in square roots of a code's bits."""
 
 _COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
 _UNKNOWN_CROP_PX = 128.0
@@ -37,9 +41,10 @@ def search(
 ) -> Rows:
     face_id, vector = _query(db, face_or_vector)
     among = _allowed(db, person_id, status)
-    ids, cosines = _score(db, vector, among if exact else _candidates(db, vector, k, among))
+    found = None if exact else _score_candidates(db, vector, k + 1, among)
+    ids, cosines = found or _score(db, vector, among)
     ids, cosines = ids[ids != face_id], cosines[ids != face_id]
-    best = np.argsort(-cosines, kind="stable")[:k]
+    best = np.lexsort((ids, -cosines))[:k]
     return _describe(db, face_id, ids[best], cosines[best])
 
 
@@ -85,21 +90,41 @@ def _with_status(db: apsw.Connection, status: str) -> Array:
     return faces[~np.isin(faces, np.concatenate([_with_status(db, other) for other in _STATUS_TABLES]))]
 
 
-def _candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None) -> Array | None:
-    """The faces worth comparing: `among` itself, unless the index can save work."""
+def _score_candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None) -> tuple[Array, Array] | None:
+    """The ids and cosines of the faces that the index proposes. None if it can save no work."""
     described = index.describe(db)
     if described is None:
-        return among
+        return None
     faces = described.faces + described.changes if among is None else len(among)
     (stale,) = columns(db, ["face_id"], "stale_vectors")
-    wanted = max(CANDIDATES, 20 * k, min(faces // 100, index.LARGEST_QUERY * 3 // 4)) + len(stale)
-    if wanted > index.LARGEST_QUERY or faces <= 3 * wanted:
-        return among
+    wanted = max(CANDIDATES, 20 * k, min(faces // 100, LARGEST_QUERY * 3 // 4)) + len(stale)
+    if wanted > LARGEST_QUERY or faces <= 3 * wanted:
+        return None
     try:
-        found = np.append(index.nearest(db, described, vector, wanted, among), stale)
+        ids, distances = index.nearest(db, described, vector, wanted, among)
     except apsw.SQLError:  # it is damaged, which `check` reports
-        return among
-    return found if among is None else found[np.isin(found, among)]
+        return None
+    if len(stale):  # their codes say nothing, so they go first
+        current, stale = ~np.isin(ids, stale), stale if among is None else stale[np.isin(stale, among)]
+        ids, distances = np.append(stale, ids[current]), np.append(np.zeros_like(stale), distances[current])
+    return _score_while_promising(db, vector, k, ids, distances, first=len(stale) + max(40, 3 * k))
+
+
+def _score_while_promising(
+    db: apsw.Connection, vector: Array, k: int, ids: Array, distances: Array, first: int
+) -> tuple[Array, Array]:
+    """Score candidates by rising Hamming distance, until the rest lie well beyond all of the best `k` so far."""
+    margin = MARGIN * codes.bit_count(len(vector)) ** 0.5
+    cosines = np.full(len(ids), -np.inf, np.float32)
+    done, end = 0, min(first, len(ids))
+    while done < end:
+        rows = done + np.argsort(ids[done:end])
+        scored, scores = _score(db, vector, ids[rows])
+        cosines[rows[np.searchsorted(ids[rows], scored)]] = scores
+        best = np.argsort(-cosines[:end])[:k]
+        reach = distances[best].max() + margin
+        done, end = end, int(np.searchsorted(distances, reach, "right"))
+    return ids[cosines > -np.inf], cosines[cosines > -np.inf]
 
 
 def _score(db: apsw.Connection, vector: Array, among: Array | None) -> tuple[Array, Array]:
