@@ -43,12 +43,15 @@ if TYPE_CHECKING:
     from PIL.Image import Image as Picture
 
 
-def open(path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT) -> Catalog:
+def open(
+    path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT, *, read_only: bool = False
+) -> Catalog:
     """Open a catalog. A missing file is an error unless `create` is true.
 
-    `timeout` is how many seconds a call waits for other programs that hold the file.
+    `timeout` is how many seconds a call waits for other programs or threads that hold the file. With `read_only`,
+    nothing is ever written to the file, and a call that would change it raises `CatalogError`.
     """
-    return Catalog(path, create, timeout)
+    return Catalog(path, create, timeout, read_only=read_only)
 
 
 class Catalog:
@@ -57,8 +60,15 @@ class Catalog:
     `path` is the file's absolute path. `review` holds the review page's own queries, which may change with the page.
     """
 
-    def __init__(self, path: str | os.PathLike[str], create: bool = False, timeout: float = BUSY_TIMEOUT) -> None:
-        self._file = Database(path, create, timeout, before_commit=update_index)
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        create: bool = False,
+        timeout: float = BUSY_TIMEOUT,
+        *,
+        read_only: bool = False,
+    ) -> None:
+        self._file = Database(path, create, timeout, before_commit=update_index, read_only=read_only)
         self.path = self._file.path
         self.review = ReviewQueries(self._file)
 
@@ -127,7 +137,7 @@ class Catalog:
         return face_contents.add_batches(self._file, batches, append, progress, refuse_corners=True)
 
     def face_batches(self, size: int = 4096) -> Iterator[FaceBatch]:
-        """Every face by rising id, with its confirmed name. Writers wait until the last batch has been taken."""
+        """Every face by rising id, with its confirmed name. Each batch shows the catalog as it is then."""
         return face_contents.face_batches(self._file, size)
 
     def remove_faces(self, face_ids: Ids) -> Removal:

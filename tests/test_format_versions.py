@@ -27,7 +27,9 @@ def old(request, tmp_path):
 
 def test_the_schema_changes_only_with_a_new_version_and_its_migration(old, catalog):
     def layout(catalog):
-        objects = catalog.sql("SELECT name, sql FROM sqlite_master WHERE name NOT GLOB 'face_index*'")
+        objects = catalog.sql(
+            "SELECT name, sql FROM sqlite_master WHERE name NOT GLOB 'face_index*' AND name NOT GLOB 'cluster_index*'"
+        )
         pragmas = {
             name: catalog.sql(f"PRAGMA {name}")[0][0] for name in ("application_id", "user_version", "page_size")
         }

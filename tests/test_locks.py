@@ -8,7 +8,7 @@ import pytest
 from sharing import READING, WRITING, held, linux_only, make_catalog, outside, python
 
 import facestore
-from facestore.errors import BusyError, CatalogError
+from facestore.errors import BusyError
 
 pytestmark = linux_only
 

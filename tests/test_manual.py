@@ -59,7 +59,7 @@ def test_the_cookbooks_neighbours_are_those_of_the_method(catalog):
 def test_the_schema_page_names_every_table_and_gives_each_views_columns(catalog):
     text = page("schema.md")
     for (name,) in catalog.sql("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"):
-        assert f"`{name}`" in text or name.startswith(("routine_", "face_index_", "sqlite_"))
+        assert f"`{name}`" in text or name.startswith(("routine_", "face_index_", "cluster_index_", "sqlite_"))
     views = re.findall(r"^\| `(\w+)` \| [^|]+ \| (`.+`) \|$", text.partition("A condition")[0], re.MULTILINE)
     assert len(views) >= 10
     for view, columns in views:

@@ -28,12 +28,22 @@ def write(catalog, script):
 
 def test_the_shell_can_build_the_schema_and_read_every_table_and_view(catalog, tmp_path):
     names = [row.name for row in catalog.sql("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
-    write(catalog, "".join(f"SELECT count(*) FROM (SELECT * FROM {name});" for name in names if name != "face_index"))
+    write(
+        catalog,
+        "".join(
+            f"SELECT count(*) FROM (SELECT * FROM {name});"
+            for name in names
+            if name not in ("face_index", "cluster_index")
+        ),
+    )
     assert shell(catalog, f".open '{tmp_path}/new.db'\n{schema()} PRAGMA user_version").stdout == "2\n"
 
 
 def test_each_table_says_whose_it_is(catalog):
-    tables = catalog.sql("SELECT name, sql FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'face_index*'")
+    tables = catalog.sql(
+        "SELECT name, sql FROM sqlite_master WHERE type = 'table'"
+        " AND name NOT GLOB 'face_index*' AND name NOT GLOB 'cluster_index*'"
+    )
     assert {name for name, sql in tables if "-- The user's" in sql} == set(USER_TABLES)
     assert {name for name, sql in tables if "-- Derived" not in sql} == {*USER_TABLES, "sqlite_sequence"}
 

@@ -75,12 +75,18 @@ def add_batches(
 
 
 def face_batches(file: Database, size: int = 4096) -> Iterator[FaceBatch]:
-    with file.reading() as db:
-        model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
-        last: Any = 0
-        while rows := db.execute(_EXPORTED, [last, max(size, 1)]).fetchall():
-            last = rows[-1][0]
-            yield _as_batch(rows, model, dimension)
+    """Each batch is read in a transaction of its own, which has ended before the caller gets it."""
+    last: Any = 0
+    while True:
+        with file.reading() as db:
+            model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
+            rows = db.execute(_EXPORTED, [last, max(size, 1)]).fetchall()
+            if not last:  # faces that the caller adds meanwhile must not keep it going
+                newest = db.execute("SELECT max(id) FROM faces").get
+        if not (rows := [row for row in rows if row[0] <= newest]):
+            return
+        last = rows[-1][0]
+        yield _as_batch(rows, model, dimension)
 
 
 def remove_faces(file: Database, face_ids: Ids) -> Removal:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import apsw
 
 from facestore.catalog.arrays import embedding_model, is_sound, vector_blocks
-from facestore.catalog.file import migrations
+from facestore.catalog.file import guards, migrations
 from facestore.catalog.file.definitions import DERIVED_TABLES
-from facestore.catalog.neighbours import index
+from facestore.catalog.neighbours import clusters, index
 from facestore.catalog.results import Kind, Problem
 from facestore.common.words import sample
+from facestore.errors import CatalogError
 
 
 class Rule(NamedTuple):
@@ -67,6 +68,7 @@ def find_problems(db: apsw.Connection) -> list[Problem]:
         *_broken_rules(db),
         *_unsound_vectors(db),
         *_index_problems(db),
+        *_blocking_triggers(db),
     ]
 
 
@@ -161,11 +163,19 @@ def _unsound_vectors(db: apsw.Connection) -> Iterator[Problem]:
 
 
 def _index_problems(db: apsw.Connection) -> Iterator[Problem]:
+    for held, name, count in (("faces", "neighbour", index.count_faults), ("means", "cluster", clusters.count_faults)):
+        try:
+            if faults := count(db):
+                yield Problem("derived", f"{held} that the {name} index has wrong: {faults:,}")
+        except (apsw.SQLError, apsw.CorruptError) as error:
+            yield Problem("derived", f"the {name} index cannot be read: {error}")
+
+
+def _blocking_triggers(db: apsw.Connection) -> Iterator[Problem]:
     try:
-        if faults := index.count_faults(db):
-            yield Problem("derived", f"faces that the neighbour index has wrong: {faults:,}")
-    except (apsw.SQLError, apsw.CorruptError) as error:
-        yield Problem("derived", f"the neighbour index cannot be read: {error}")
+        guards.try_derived_writes(db)
+    except (CatalogError, apsw.SQLError) as error:
+        yield Problem("user", f"an app's trigger stops regroups: {error}")
 
 
 def _ids(db: apsw.Connection, query: str) -> list[int]:
