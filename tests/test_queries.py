@@ -105,3 +105,22 @@ def test_one_person_or_photograph_costs_the_same_in_a_larger_library(catalog):
     )
     assert len(queries) > 20
     assert [query for query, old in zip(queries, before, strict=True) if steps(catalog, query) > old + 3] == []
+
+
+def test_a_clusters_summary_counts_only_the_faces_that_it_shows(catalog):
+    catalog.record_images({"path": f"/photos/{face}.jpg", "taken": f"201{face}-01-01"} for face in (2, 4, 6))
+    catalog.reject(6, "Grandma")
+    catalog.sql("INSERT INTO cluster_vectors (cluster_id, cohesion) VALUES (1, 0.7)", write=True)
+    query = "SELECT cohesion, mean_confidence, photos, first_taken, last_taken FROM cluster_summaries"
+    mean = sum(face.confidence for face in catalog.faces(cluster=1)) / 5
+    assert catalog.sql(query)[::2] == [
+        (0.7, pytest.approx(mean), 5, "2012-01-01", "2014-01-01"),
+        (None, pytest.approx(0.885), 2, None, None),
+    ]
+
+
+def test_listing_clusters_does_not_count_a_cluster_once_for_each_of_its_faces(catalog):
+    catalog.add_faces(None, range(1000))
+    catalog.sql("INSERT INTO suggestions (face_id, cluster_id, confidence) SELECT id, 3, 1 FROM faces WHERE id > 13", write=True)
+    query = "SELECT cluster_id, size FROM cluster_summaries ORDER BY size DESC, cluster_id LIMIT 50"
+    assert steps(catalog, query) < 1000
