@@ -50,7 +50,9 @@ def both(tmp_path_factory):
         catalog.sql(ALTERNATIVES, write=True)
         catalog.sql("UPDATE people SET cover_face_id = 299 WHERE id = 1", write=True)
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as duck:
-            duck.load_extension(str(files(scanner) / f"extensions/v{duckdb.__version__}/sqlite_scanner.duckdb_extension"))
+            duck.load_extension(
+                str(files(scanner) / f"extensions/v{duckdb.__version__}/sqlite_scanner.duckdb_extension")
+            )
             duck.execute(f"ATTACH '{catalog.path}' AS library (TYPE sqlite, READ_ONLY)")
             yield catalog, duck
 

@@ -121,6 +121,8 @@ def test_a_clusters_summary_counts_only_the_faces_that_it_shows(catalog):
 
 def test_listing_clusters_does_not_count_a_cluster_once_for_each_of_its_faces(catalog):
     catalog.add_faces(None, range(1000))
-    catalog.sql("INSERT INTO suggestions (face_id, cluster_id, confidence) SELECT id, 3, 1 FROM faces WHERE id > 13", write=True)
+    catalog.sql(
+        "INSERT INTO suggestions (face_id, cluster_id, confidence) SELECT id, 3, 1 FROM faces WHERE id > 13", write=True
+    )
     query = "SELECT cluster_id, size FROM cluster_summaries ORDER BY size DESC, cluster_id LIMIT 50"
     assert steps(catalog, query) < 1000

@@ -42,7 +42,7 @@ _FACE_DETAILS = """
     CROSS JOIN faces AS face ON face.id = page.face_id
     CROSS JOIN images AS image ON image.id = face.image_id
     LEFT JOIN runners_up AS runner ON runner.face_id = face.id AND runner.person_id = (
-        SELECT person_id FROM face_runners_up WHERE face_id = face.id ORDER BY probability DESC LIMIT 1)
+        SELECT person_id FROM face_runners_up WHERE face_id = face.id ORDER BY probability DESC, person_id LIMIT 1)
     LEFT JOIN people AS person ON person.id = runner.person_id"""
 # A time is compared as the photograph's clock showed it, and only as finely as both it and the bound are given.
 _PHOTOS = """

@@ -7,12 +7,15 @@ CREATE VIEW ruled_out AS
     FROM faces AS face, people AS person
     WHERE EXISTS (SELECT 1 FROM rejections WHERE face_id = face.id AND person_id = person.id)
        OR (person.born IS NOT NULL AND (SELECT taken FROM images WHERE id = face.image_id) < person.born)
-       OR EXISTS (SELECT 1 FROM faces AS mate CROSS JOIN confirmations ON confirmations.face_id = mate.id
-                  WHERE mate.image_id = face.image_id AND mate.id <> face.id AND person_id = person.id)
-       OR EXISTS (SELECT 1 FROM face_pairs AS pair CROSS JOIN confirmations ON confirmations.face_id = pair.other_face_id
-                  WHERE pair.face_id = face.id AND verdict <> 'same' AND person_id = person.id)
-       OR EXISTS (SELECT 1 FROM face_pairs AS pair CROSS JOIN confirmations ON confirmations.face_id = pair.face_id
-                  WHERE pair.other_face_id = face.id AND verdict <> 'same' AND person_id = person.id);
+       OR EXISTS (SELECT 1 FROM faces AS mate CROSS JOIN confirmations
+                  WHERE confirmations.face_id = mate.id
+                    AND mate.image_id = face.image_id AND mate.id <> face.id AND person_id = person.id)
+       OR EXISTS (SELECT 1 FROM face_pairs AS pair CROSS JOIN confirmations
+                  WHERE confirmations.face_id = pair.other_face_id
+                    AND pair.face_id = face.id AND verdict <> 'same' AND person_id = person.id)
+       OR EXISTS (SELECT 1 FROM face_pairs AS pair CROSS JOIN confirmations
+                  WHERE confirmations.face_id = pair.face_id
+                    AND pair.other_face_id = face.id AND verdict <> 'same' AND person_id = person.id);
 
 CREATE VIEW marked_clusters AS
     -- Two clusters that hold the two sides of a decision, both ways round.

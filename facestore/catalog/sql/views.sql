@@ -1,4 +1,8 @@
 -- The documented views. They are no part of the format: opening a catalog re-creates any that differs from this file.
+--
+-- DuckDB parses and runs these itself, so they, and the views that they use, keep to SQL that means the same there: no
+-- `CROSS JOIN ... ON`, `IN table`, `IS NOT value` or `iif`, and no tie that a LIMIT could break either way. Its own copy
+-- of SQLite is 3.38, which refuses the whole file over one `IS DISTINCT FROM` in any view or trigger.
 
 CREATE VIEW face_identities AS
     -- One row per face. Status is confirmed, suggested (for a named person), grouped (in an unnamed cluster), alone or
@@ -21,12 +25,13 @@ CREATE VIEW face_identities AS
     WHERE suggestion.status = 'suggested' AND face.id NOT IN (SELECT face_id FROM confirmations)
     UNION ALL
     SELECT face.id, face.image_id, image.path, suggestion.cluster_id, CAST(NULL AS INTEGER), CAST(NULL AS TEXT),
-           CASE WHEN face.id IN ignored_faces THEN 'ignored' ELSE coalesce(suggestion.status, 'alone') END,
+           CASE WHEN face.id IN (SELECT face_id FROM ignored_faces) THEN 'ignored'
+                ELSE coalesce(suggestion.status, 'alone') END,
            CASE WHEN suggestion.status = 'grouped' THEN suggestion.confidence ELSE 0.0 END
     FROM faces AS face
     JOIN images AS image ON image.id = face.image_id
     LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id AND suggestion.status <> 'withheld'
-    WHERE suggestion.status IS NOT 'suggested' AND face.id NOT IN (SELECT face_id FROM confirmations);
+    WHERE coalesce(suggestion.status, '') <> 'suggested' AND face.id NOT IN (SELECT face_id FROM confirmations);
 
 CREATE VIEW person_photos AS
     -- The photographs of a person: one row per person and photograph, confirmed or suggested.
@@ -36,8 +41,9 @@ CREATE VIEW person_photos AS
     JOIN faces AS face ON face.id = confirmation.face_id
     JOIN images AS image ON image.id = face.image_id
     JOIN people AS person ON person.id = confirmation.person_id
-    WHERE NOT EXISTS (SELECT 1 FROM faces AS twin CROSS JOIN confirmations AS other ON other.face_id = twin.id
-                      WHERE twin.image_id = face.image_id AND twin.id < face.id AND other.person_id = person.id)
+    WHERE NOT EXISTS (SELECT 1 FROM faces AS twin CROSS JOIN confirmations AS other
+                      WHERE twin.image_id = face.image_id AND twin.id < face.id
+                        AND other.face_id = twin.id AND other.person_id = person.id)
     UNION ALL
     SELECT suggestion.person_id, person.name, face.image_id, image.path, image.taken, face.id,
            'suggested', +suggestion.confidence
@@ -51,14 +57,14 @@ CREATE VIEW photo_people AS
     -- Who is in a photograph: one row per image, with the names joined by commas.
     SELECT image.id AS image_id, image.path, image.taken,
            (SELECT count(*) FROM faces WHERE image_id = image.id) AS faces,
-           (SELECT group_concat(name, ', ') FROM (
-                SELECT name FROM people WHERE NOT hidden AND id IN (
-                    SELECT coalesce(confirmation.person_id, suggestion.person_id)
-                    FROM faces AS face
-                    LEFT JOIN confirmations AS confirmation ON confirmation.face_id = face.id
-                    LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id
-                    WHERE face.image_id = image.id)
-                ORDER BY name)) AS names
+           (SELECT group_concat(name, ', ') OVER (ORDER BY name ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+            FROM people WHERE NOT hidden AND id IN (
+                SELECT coalesce(confirmation.person_id, suggestion.person_id)
+                FROM faces AS face
+                LEFT JOIN confirmations AS confirmation ON confirmation.face_id = face.id
+                LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id
+                WHERE face.image_id = image.id)
+            LIMIT 1) AS names
     FROM images AS image;
 
 CREATE VIEW person_summaries AS
@@ -71,21 +77,35 @@ CREATE VIEW person_summaries AS
            (SELECT count(*) FROM clusters WHERE person_id = person.id) AS clusters,
            coalesce((SELECT face_id FROM confirmations WHERE face_id = person.cover_face_id AND person_id = person.id),
                     (SELECT face_id FROM suggestions WHERE person_id = person.id AND status = 'confirmed'
-                     ORDER BY confidence DESC LIMIT 1),
+                     ORDER BY confidence DESC, face_id DESC LIMIT 1),
                     (SELECT min(face_id) FROM confirmations WHERE person_id = person.id)) AS cover_face_id
     FROM people AS person;
 
 CREATE VIEW cluster_summaries AS
     -- Clusters that are not ignored, largest first. The cover is the surest face, a confirmed one if there is any.
+    -- Cohesion is as of the last regroup, and NULL once the cluster has lost a face since.
     SELECT cluster.id AS cluster_id, cluster.person_id, person.name,
            (SELECT count(*) FROM suggestions WHERE cluster_id = cluster.id AND status < 'withheld') AS size,
            (SELECT face_id FROM suggestions
-            WHERE cluster_id = cluster.id AND status = iif(cluster.person_id IS NULL, 'grouped', 'confirmed')
-            ORDER BY confidence DESC LIMIT 1) AS cover_face_id
+            WHERE cluster_id = cluster.id
+              AND status = CASE WHEN cluster.person_id IS NULL THEN 'grouped' ELSE 'confirmed' END
+            ORDER BY confidence DESC, face_id DESC LIMIT 1) AS cover_face_id,
+           (SELECT cohesion FROM cluster_vectors WHERE cluster_id = cluster.id) AS cohesion,
+           (SELECT avg(CASE WHEN status = 'confirmed' THEN 1.0 ELSE confidence END) FROM suggestions
+            WHERE cluster_id = cluster.id AND status < 'withheld') AS mean_confidence,
+           (SELECT count(DISTINCT face.image_id) FROM suggestions AS member
+            JOIN faces AS face ON face.id = member.face_id
+            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS photos,
+           (SELECT min(image.taken) FROM suggestions AS member
+            JOIN faces AS face ON face.id = member.face_id JOIN images AS image ON image.id = face.image_id
+            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS first_taken,
+           (SELECT max(image.taken) FROM suggestions AS member
+            JOIN faces AS face ON face.id = member.face_id JOIN images AS image ON image.id = face.image_id
+            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS last_taken
     FROM clusters AS cluster
     LEFT JOIN people AS person ON person.id = cluster.person_id
     WHERE NOT cluster.ignored
-      AND EXISTS (SELECT 1 FROM suggestions WHERE cluster_id = cluster.id AND status < 'withheld')
+      AND (SELECT min(status) FROM suggestions WHERE cluster_id = cluster.id) < 'withheld'
     ORDER BY size DESC, cluster.id;
 
 CREATE VIEW face_runners_up AS
@@ -95,7 +115,7 @@ CREATE VIEW face_runners_up AS
     JOIN faces AS face ON face.id = runner.face_id
     JOIN people AS person ON person.id = runner.person_id
     WHERE runner.face_id NOT IN (SELECT face_id FROM confirmations)
-      AND runner.face_id NOT IN ignored_faces
+      AND runner.face_id NOT IN (SELECT face_id FROM ignored_faces)
       AND NOT EXISTS (SELECT 1 FROM suggestions
                       WHERE face_id = runner.face_id AND (person_id = runner.person_id OR status = 'ignored'))
       AND NOT EXISTS (SELECT 1 FROM ruled_out WHERE face_id = runner.face_id AND person_id = runner.person_id);
@@ -104,7 +124,8 @@ CREATE VIEW uncertain_suggestions AS
     -- Suggestions for people who are not hidden, least certain first, each with its best runner-up.
     SELECT suggestion.face_id, face.image_id, image.path, suggestion.cluster_id, suggestion.person_id, person.name,
            suggestion.confidence,
-           (SELECT name FROM face_runners_up WHERE face_id = face.id ORDER BY probability DESC LIMIT 1) AS runner_up
+           (SELECT name FROM face_runners_up WHERE face_id = face.id
+            ORDER BY probability DESC, person_id LIMIT 1) AS runner_up
     FROM suggestions AS suggestion
     JOIN faces AS face ON face.id = suggestion.face_id
     JOIN images AS image ON image.id = face.image_id
@@ -117,14 +138,17 @@ CREATE VIEW companions AS
     SELECT person.id AS person_id, person.name, other.id AS other_person_id, other.name AS other_name,
            count(DISTINCT own.image_id) AS photos
     FROM people AS person
-    CROSS JOIN faces AS own ON own.id IN (SELECT face_id FROM confirmations WHERE person_id = person.id
-                                          UNION ALL SELECT face_id FROM suggestions WHERE person_id = person.id)
-    CROSS JOIN faces AS face ON face.image_id = own.image_id AND face.id <> own.id
+    CROSS JOIN faces AS own
+    CROSS JOIN faces AS face
     LEFT JOIN confirmations AS confirmation ON confirmation.face_id = face.id
     LEFT JOIN suggestions AS suggestion ON suggestion.face_id = face.id
-    CROSS JOIN people AS other ON other.id = coalesce(confirmation.person_id, suggestion.person_id)
-    WHERE other.id <> person.id AND NOT other.hidden
-    GROUP BY person.id, person.name, other.id;
+    CROSS JOIN people AS other
+    WHERE own.id IN (SELECT face_id FROM confirmations WHERE person_id = person.id
+                     UNION ALL SELECT face_id FROM suggestions WHERE person_id = person.id)
+      AND face.image_id = own.image_id AND face.id <> own.id
+      AND other.id = coalesce(confirmation.person_id, suggestion.person_id)
+      AND other.id <> person.id AND NOT other.hidden
+    GROUP BY person.id, person.name, other.id, other.name;
 
 CREATE VIEW cluster_lookalikes AS
     -- Two clusters that may be one person, likeliest first, without the pairs that a decision has since answered.
@@ -146,7 +170,7 @@ CREATE VIEW cluster_lookalikes AS
       AND (other.person_id IS NULL OR EXISTS (
           SELECT 1 FROM suggestions AS member WHERE cluster_id = cluster.id AND status = 'grouped'
           AND NOT EXISTS (SELECT 1 FROM ruled_out WHERE face_id = member.face_id AND person_id = other.person_id)))
-    ORDER BY pair.probability DESC;
+    ORDER BY pair.probability DESC, cluster.id, other.id;
 
 CREATE VIEW doubtful_confirmations AS
     -- Confirmations that disagree with the person's other faces, least likely first, without those that have since been
@@ -174,4 +198,5 @@ CREATE VIEW identity_changes AS
 
 CREATE VIEW catalog_revision AS
     -- One number, which rises with every change that matters to grouping.
-    SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'changes'), 0) AS revision;
+    SELECT coalesce((SELECT CAST(CAST(seq AS TEXT) AS BIGINT)  -- the column has no type, so DuckDB reads it as bytes
+                     FROM sqlite_sequence WHERE name = 'changes'), 0) AS revision;
