@@ -47,3 +47,16 @@ def synthetic_library(photographs: int = 900, seed: int = 0) -> SyntheticLibrary
     days = np.datetime64("2015-01-01") + np.sort(random.integers(3650, size=photographs))
     images = [f"/synthetic/{days[number].item().year}/{number + 1:04}.jpg" for number in image]
     return SyntheticLibrary(embeddings.astype(np.float32), images, crop_px, days[image].astype(str).tolist(), truth)
+
+
+def aged(library: SyntheticLibrary, seed: int = 0) -> SyntheticLibrary:
+    """The library with some friends' looks changed halfway through, from a little to past recognition."""
+    random = np.random.default_rng(seed)
+    embeddings = library.embeddings.copy()
+    for friend, change in enumerate(np.linspace(1, 3, 9), len(FAMILY)):
+        faces = np.flatnonzero(library.truth == friend)
+        earlier = faces[: len(faces) // 2]
+        look = embeddings[faces].mean(axis=0)
+        younger = (look + change * random.normal(size=DIMENSION)) / np.hypot(1, change)
+        embeddings[earlier] += younger - look
+    return library._replace(embeddings=embeddings)
