@@ -135,7 +135,7 @@ CREATE TABLE forgotten_faces (
     image_id      INTEGER REFERENCES images,  -- NULL once the image is deleted
     path_digest   BLOB NOT NULL,              -- SHA-256 of the image's path, which outlives the image
     key_digest    BLOB,                       -- SHA-256 of the face's key
-    vector_digest BLOB,                       -- SHA-256 of its embedding
+    vector_digest BLOB,                       -- a 64-byte sketch of its embedding; from format 1, its SHA-256
     box_left      REAL,
     box_top       REAL,
     box_width     REAL,

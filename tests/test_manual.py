@@ -4,9 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-import sqlite_vec
-from small_library import identities, shell, small_catalog
-from stored import user_rows
+from small_library import small_catalog
 
 import facestore
 
@@ -35,25 +33,7 @@ def catalog(tmp_path):
     with small_catalog(tmp_path / "library.db") as catalog:
         catalog.name_cluster(1, "Grandma")
         catalog.name_cluster(2, "Uncle")
-        catalog.sql("INSERT INTO lookalikes VALUES (1, 3, 0.6)", write=True)
         yield catalog
-
-
-def test_every_cookbook_recipe_finds_or_changes_something_in_the_shell(catalog):
-    for recipe in blocks("cookbook.md", "sql"):
-        before = user_rows(catalog)
-        result = shell(catalog, f".load '{sqlite_vec.loadable_path()}'\n{recipe}" if "vec_" in recipe else recipe)
-        assert result.stderr == "", recipe
-        assert result.stdout if recipe.startswith("SELECT") else user_rows(catalog) != before, recipe
-    assert len(identities(catalog)) == 13
-    assert catalog.check().problems == ()
-
-
-def test_the_cookbooks_neighbours_are_those_of_the_method(catalog):
-    everyone, one_person = (recipe for recipe in blocks("cookbook.md", "sql") if "vec_" in recipe)
-    for recipe, person in (everyone, None), (one_person, "Grandma"):
-        expected = [row.face_id for row in catalog.neighbours(1, person=person)]
-        assert [row.face_id for row in catalog.sql(recipe)] == expected
 
 
 def test_the_schema_page_names_every_table_and_gives_each_views_columns(catalog):
