@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from sharing import journal, system  # noqa: F401 (fixtures)
 
 import facestore
 

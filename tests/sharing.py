@@ -1,6 +1,8 @@
 """Small catalogs, and other processes to share them with."""
 
+import ctypes
 import multiprocessing
+import os
 import sqlite3
 import subprocess
 import sys
@@ -10,8 +12,25 @@ import numpy as np
 import pytest
 
 import facestore
+from facestore.catalog.file import locks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="this promise holds on Linux")
+unix_only = pytest.mark.skipif(sys.platform == "win32", reason="this test needs a Unix")
+_AS_ON_MACOS = "import sys, apsw; real, sys.platform = sys.platform, 'darwin'; import facestore; sys.platform = real\n"
+
+
+@pytest.fixture(params=["linux", "macos"] if sys.platform == "linux" else [sys.platform])
+def system(request, monkeypatch):
+    """On Linux, runs a test twice: the second time with the locks that macOS gets, also in `python`'s interpreters."""
+    if request.param == "macos":
+        monkeypatch.setattr(locks, "VFS_NAME", locks._descriptor_vfs.base)
+        monkeypatch.setattr(locks, "_descriptor_vfs", None)
+    return request.param
+
+
+@pytest.fixture(params=["delete", "wal"])
+def journal(request):
+    return request.param
 
 
 def crowd(people, each, dimension=64, seed=0):
@@ -21,10 +40,11 @@ def crowd(people, each, dimension=64, seed=0):
     return (centres + 0.4 * rng.normal(size=centres.shape)).astype(np.float32)
 
 
-def make_catalog(path, people=4, each=5, dimension=64, **options):
+def make_catalog(path, people=4, each=5, dimension=64, journal="delete", **options):
     """An open catalog with one face in each photograph. Face ids are the rows of `crowd` plus one."""
     catalog = facestore.open(path, create=True, **options)
     catalog.add_faces(crowd(people, each, dimension), images=[f"/photos/{row}.jpg" for row in range(people * each)])
+    outside(path, f"PRAGMA journal_mode = {journal}")
     return catalog
 
 
@@ -36,6 +56,7 @@ def outside(path, script, parameters=None):
 
 def python(code, *arguments, **options):
     """Run code in a new interpreter, and give what it printed."""
+    code = code if locks._descriptor_vfs or sys.platform != "linux" else _AS_ON_MACOS + code
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
@@ -61,6 +82,13 @@ def held(path, script):
         assert process.stdout.readline()
         yield process
     assert process.returncode == 0
+
+
+def obey_permissions():
+    """Take from root, for the program about to start, its right to write anything."""
+    if os.geteuid() == 0:
+        drop_from_bounding_set, override_permissions = 24, 1
+        ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
 
 
 def forked(function, *arguments):
