@@ -59,6 +59,11 @@ def name(catalog, face_id, person):
     return person_id
 
 
+def name_everyone(catalog):
+    """Name each cluster for its first face. Gives the people's ids."""
+    return [name(catalog, look[0], f"Person {look[0]}") for look in LOOKS[:5]]
+
+
 def faces_of(catalog, person):
     return sorted(face.face_id for face in catalog.faces(person))
 
@@ -68,6 +73,12 @@ def doubt_suggestion(catalog, person):
     face_id = catalog.faces(person, status="suggested")[0].face_id
     catalog.sql("UPDATE suggestions SET confidence = 0.6 WHERE face_id = ?", [face_id], write=True)
     return face_id
+
+
+def doubt_confirmation(catalog, face_id, likelier=None):
+    query = """INSERT OR REPLACE INTO doubts (face_id, person_id, probability, likelier_person_id)
+               SELECT face_id, person_id, 0.05, ? FROM confirmations WHERE face_id = ?"""
+    catalog.sql(query, [likelier, face_id], write=True)
 
 
 def regrouped(catalog):

@@ -6,7 +6,18 @@ from contextlib import closing
 
 import pytest
 from browsing import click, drawn, enter, expect, go, launched, opened, press, says, shown
-from reviewing import LOOKS, cluster_of, decisions, doubt_suggestion, faces_of, look_alike, make_family, name, regrouped
+from reviewing import (
+    LOOKS,
+    cluster_of,
+    decisions,
+    doubt_suggestion,
+    faces_of,
+    look_alike,
+    make_family,
+    name,
+    name_everyone,
+    regrouped,
+)
 
 import facestore
 
@@ -78,12 +89,12 @@ def test_no_key_in_a_field_that_was_typed_in_is_a_shortcut(browser, catalog):
 def test_letters_typed_before_a_question_is_drawn_are_kept_and_enter_is_not(browser, catalog):
     with opened(browser, catalog, "questions") as page:
         held = []
-        page.route("**/api/status", lambda route: held.append(route))
+        page.route("**/api/status*", lambda route: held.append(route))
         page.keyboard.type("Grandma\nGrandpx")
         for key in "Backspace", "a", "Enter":
             page.keyboard.press(key)
         says(page, "Grandma")
-        page.unroute("**/api/status")
+        page.unroute("**/api/status*")
         drawn(page)
         expect(page.get_by_role("combobox")).to_have_value("Grandpa")
         assert [person.name for person in catalog.people()] == ["Grandma"]
@@ -117,8 +128,7 @@ def test_a_name_typed_over_a_grid_of_faces_decides_nothing(browser, catalog):
 
 
 def test_a_stale_question_or_page_does_not_overwrite_a_decision_about_a_face(browser, catalog):
-    for look in LOOKS[:5]:
-        person = name(catalog, look[0], f"Person {look[0]}")
+    name_everyone(catalog)
     face_id = doubt_suggestion(catalog, "Person 1")
     with opened(browser, catalog, "questions") as page:
         catalog.confirm(face_id, "Aunt")

@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pytest
 from browsing import click, enter, expect, go, launched, opened, press, shown
-from reviewing import LOOKS, faces_of, make_family, name, vectors_of
+from reviewing import (
+    LOOKS,
+    doubt_confirmation,
+    faces_of,
+    look_alike,
+    make_family,
+    name,
+    name_everyone,
+    regrouped,
+    vectors_of,
+)
 
 import facestore
 from facestore.review import views
@@ -28,6 +38,10 @@ def original(tmp_path_factory):
 def catalog(original, tmp_path):
     with facestore.open(shutil.copy(original, tmp_path)) as catalog:
         yield catalog
+
+
+def kinds_asked(catalog):
+    return {question.kind for question in catalog.review.questions([])}
 
 
 def test_settings_gives_the_catalog_s_own_figures_and_what_a_regroup_changed(browser, catalog):
@@ -52,8 +66,7 @@ def test_another_program_s_import_is_grouped_and_asked_about_with_no_reload(brow
 
 def test_a_catalog_that_awaits_a_regroup_never_says_that_no_questions_are_left(browser, catalog, monkeypatch):
     monkeypatch.setattr("facestore.review.background.Regrouper.request", lambda self: None)
-    for look in LOOKS[:5]:
-        name(catalog, look[0], f"Person {look[0]}")
+    name_everyone(catalog)
     catalog.ignore(37)
     with opened(browser, catalog, "questions") as page:
         expect(page.locator("main h2")).to_have_text("Grouping the faces")
@@ -69,6 +82,53 @@ def test_another_program_s_change_is_offered_and_moves_no_face_by_itself(browser
         assert shown(page, ".grid") == faces
         press(page, "r")
         assert set(shown(page, ".grid")) == set(faces[1:])
+
+
+def test_what_is_new_since_the_last_visit_is_shown_once(browser, catalog):
+    name(catalog, 1, "Grandma")
+    with opened(browser, catalog) as page:
+        expect(page.locator(".news")).to_have_count(0)
+    added = catalog.add_faces(vectors_of([0, 0, 9], seed=1), ["a.png", "b.png", "c.png"])
+    catalog.regroup()
+    with opened(browser, catalog) as page:
+        expect(page.locator(".badge")).to_have_text("2 new")
+        page.get_by_role("link", name="3 faces new since your last visit").click()
+        expect(page.locator(".tile")).to_have_count(3)
+        assert shown(page, ".grid") == added
+        go(page, f"person/{catalog.person('Grandma').id}?show=new")
+        assert shown(page, ".grid") == added[:2]
+    with opened(browser, catalog) as page:
+        expect(page.locator(".news")).to_have_count(0)
+
+
+@pytest.mark.parametrize("answer", "n")
+def test_a_doubtful_confirmation_is_asked_about_until_it_is_affirmed_or_rejected(browser, catalog, answer):
+    people = name_everyone(catalog)
+    catalog.confirm(37, people[0])
+    catalog.regroup()
+    doubt_confirmation(catalog, 37, likelier=people[1])
+    with opened(browser, catalog, "questions") as page:
+        expect(page.locator("main header")).to_contain_text("Is this really Person 1?")
+        expect(page.locator("main header")).to_contain_text("looks more like Person 13")
+        assert shown(page, ".sides").count(37) == 1
+        press(page, answer)
+        assert "doubt" not in kinds_asked(catalog)
+        assert (37 in faces_of(catalog, people[0])) == (answer == "y")
+
+
+def test_two_names_that_may_be_one_person_are_merged_or_not_asked_about_again(browser, catalog):
+    name_everyone(catalog)
+    look_alike(catalog, 1, 13, 0.9)  # they share photographs
+    look_alike(catalog, 1, 22, 0.8)
+    with opened(browser, catalog, "questions") as page:
+        expect(page.locator("h1")).to_have_text("Are Person 1 and Person 22 one person?")
+        press(page, "n")
+        regrouped(catalog)
+        look_alike(catalog, 1, 22, 0.8)
+        assert "names" not in kinds_asked(catalog)
+        press(page, "ArrowLeft")
+        click(page, "Yes, keep Person 22")
+        assert faces_of(catalog, "Person 22") == LOOKS[0] + LOOKS[2] and len(catalog.people()) == 4
 
 
 def test_search_and_completion_ignore_accents_and_the_kind_of_apostrophe(browser, catalog):

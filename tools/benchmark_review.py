@@ -47,7 +47,7 @@ def views(catalog: facestore.Catalog) -> dict[str, list[str]]:
     person, cluster = catalog.people()[0], catalog.clusters(named=False)[0].id
     suggested = f"faces?person={person.id}&status=suggested"
     return {
-        "People": ["overview", "people", "clusters"],
+        "People": ["news", "overview", "people", "clusters"],
         "Search, and completion of a name": ["people?search=son+1"],
         f"A person of {person.faces:,} faces": [f"person/{person.id}", suggested],
         "The same, least certain first": [f"person/{person.id}", f"{suggested}&order=uncertain"],
@@ -81,7 +81,7 @@ class Page:
         return [self.milliseconds([f"api/{path}" for path in ("status", *paths)]) for _ in range(RUNS)]
 
     def regrouping(self) -> bool:
-        return bool(json.loads(self.fetch("api/status"))["regroup"]["phase"])
+        return bool(json.loads(self.fetch("api/status"))["phase"])
 
 
 def measure(page: Page, catalog: facestore.Catalog, pictures: list[int]) -> None:

@@ -39,13 +39,23 @@ _PLACE = """
 # What the user has said of a face, as text that is empty if they have said nothing.
 _FACE_STAMP = """
     coalesce((SELECT 'is ' || person_id FROM confirmations WHERE face_id = face.id), '')
+    || iif(face.id IN (SELECT face_id FROM affirmations), ' surely', '')
     || iif(face.id IN (SELECT face_id FROM ignored_faces), 'ignored', '')
     || coalesce((SELECT ' not ' || group_concat(person_id) FROM rejections WHERE face_id = face.id), '')
     || coalesce((SELECT group_concat(verdict || other_face_id) FROM face_pairs WHERE face_id = face.id), '')
     || coalesce((SELECT group_concat(verdict || face_id) FROM face_pairs WHERE other_face_id = face.id), '')"""
 _PERSON_STAMP = """
-    SELECT json_array(name, born, hidden, (SELECT count(*) FROM confirmations WHERE person_id = people.id))
-    FROM people WHERE id = ?"""
+    SELECT json_array(name, born, hidden, cover_face_id,
+        (SELECT count(*) FROM confirmations WHERE person_id = ?1),
+        (SELECT count(*) FROM rejections WHERE person_id = ?1),
+        (SELECT count(*) FROM face_pairs AS pair CROSS JOIN confirmations AS own
+         ON own.face_id IN (pair.face_id, pair.other_face_id) WHERE +own.person_id = ?1))
+    FROM people WHERE id = ?1"""
+_NEW = """
+    face_identities WHERE status <> 'ignored' AND face_id IN (
+        SELECT id FROM faces WHERE id > :face
+        UNION SELECT face_id FROM identity_changes WHERE regroup_id > :regroup AND person_id IS NOT old_person_id
+          AND face_id IN (SELECT face_id FROM suggestions WHERE status = 'suggested'))"""
 _BYSTANDERS = f"""
     WITH mate AS (SELECT id FROM faces WHERE image_id IN (SELECT image_id FROM faces WHERE id IN {GIVEN}))
     SELECT face_id, person_id, name, status, face_id IN mate AS shares_photograph FROM face_identities
@@ -57,7 +67,7 @@ _PHOTOGRAPHS = """
     SELECT face_id, image_id, taken, status FROM person_photos WHERE person_id = ?
     ORDER BY taken DESC, image_id DESC LIMIT ? OFFSET ?"""
 _STATE = """
-    SELECT revision, (SELECT max(id) FROM regroups) AS regroup_id,
+    SELECT revision, (SELECT max(id) FROM regroups) AS regroup_id, (SELECT max(id) FROM faces) AS face_id,
            revision > coalesce((SELECT revision FROM regroups ORDER BY id DESC LIMIT 1), 0) AS due,
            (SELECT id FROM regroups WHERE counts ->> 'moved_faces' OR counts ->> 'new_suggestions'
                OR counts ->> 'withdrawn_suggestions' ORDER BY id DESC LIMIT 1) AS changing_regroup_id
@@ -91,9 +101,9 @@ class ReviewQueries:
         """Everyone's `id` and `name`."""
         return self._sql("SELECT id, name FROM people ORDER BY id")
 
-    def person_stamp(self, person_id: int) -> str:
-        """Text that changes with whatever is decided about a person."""
-        return str(self._sql(_PERSON_STAMP, [person_id])[0][0])
+    def person_stamp(self, person_id: int) -> str | None:
+        """Text that changes with whatever is decided about a person. None if they are gone."""
+        return next((row[0] for row in self._sql(_PERSON_STAMP, [person_id])), None)
 
     def photographs(self, person_id: int, limit: int, offset: int) -> Rows:
         """A person's photographs, newest first, each with their face in it."""
@@ -166,6 +176,25 @@ class ReviewQueries:
         """The cluster that a face is shown in."""
         return next((face.cluster_id for face in self.identities([face_id])), None)
 
+    def likelier_name(self, face_id: int) -> str | None:
+        """Whom a face with a doubtful confirmation is more like."""
+        query = "SELECT likelier_name FROM doubtful_confirmations WHERE face_id = ?"
+        return next((row[0] for row in self._sql(query, [face_id])), None)
+
+    # What is new: the faces that were added, or suggested, after a given face and regroup
+
+    def count_new(self, since: tuple[int, int]) -> dict[int | None, int]:
+        """How many faces are new for each person, and under None for nobody."""
+        query = f"SELECT person_id, count(*) FROM {_NEW} GROUP BY person_id"
+        return {person: faces for person, faces in self._sql(query, {"face": since[0], "regroup": since[1]})}
+
+    def new_faces(self, since: tuple[int, int], person_id: int | None, limit: int, offset: int) -> Rows:
+        """The new faces of one person or of all, as rows of `face_identities`. Each person's come together."""
+        query = f"""SELECT * FROM {_NEW} AND (:person IS NULL OR person_id = :person)
+                    ORDER BY name NULLS LAST, person_id, cluster_id NULLS LAST, face_id LIMIT :limit OFFSET :offset"""
+        page = {"person": person_id, "limit": limit, "offset": offset}
+        return self._sql(query, {"face": since[0], "regroup": since[1], **page})
+
     # Questions and decisions
 
     def questions(self, skipped: list[str], limit: int = -1) -> Rows:
@@ -179,7 +208,7 @@ class ReviewQueries:
     # Regroups and settings
 
     def state(self) -> Row:
-        """The catalog's revision, whether a regroup is `due`, the last regroup and the last that changed anything."""
+        """The revision, whether a regroup is `due`, the last face and regroup, and the last that changed anything."""
         return self._sql(_STATE)[0]
 
     def last_regroup(self) -> dict[str, Any] | None:

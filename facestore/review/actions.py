@@ -45,11 +45,10 @@ class Actions:
         if not isinstance(face_ids, list) or not isinstance(stamps, dict):
             raise InputError("face_ids must be a list, and stamps an object")
         with self._catalog.review.writing(LOCK_WAIT):
-            for argument in arguments.keys() & {"person", "into"}:
+            for argument in arguments.keys() & {"person", "into", "source"}:
                 arguments[argument] = names.meant(self._catalog, arguments[argument])
+                self._check_person(arguments[argument], stamps)
             self._check_faces(face_ids, stamps)
-            if action in ABOUT_PEOPLE:
-                self._check_person(arguments["person"], stamps)
             if action not in ABOUT_FACES:
                 return method(**arguments)
             before = self._catalog.review.bystanders(face_ids)
@@ -89,9 +88,12 @@ class Actions:
             raise StaleError(f"another tab or program has decided about {which}, so nothing was changed: look again")
 
     def _check_person(self, person: Any, stamps: dict[str, Any]) -> None:
-        now = views.person(self._catalog, self._catalog.person(person).id)
-        if not now["stamps"].items() <= stamps.items():
-            raise StaleError(f"another tab or program has changed {now['name']}, so nothing was changed: look again")
+        """A person who is given by id must still exist, and be as shown if their stamp is given."""
+        if not isinstance(person, int):
+            return
+        now = self._catalog.review.person_stamp(person)
+        if now is None or now != stamps.get(f"person {person}", now):
+            raise StaleError("another tab or program has changed this person, so nothing was changed: look again")
 
     def _as_shown(self, shown: Any) -> int:
         """The id that a cluster has now, provided that it is still as `views.cluster` described it."""

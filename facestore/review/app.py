@@ -15,6 +15,7 @@ from facestore.review import guards, questions, views
 from facestore.review.actions import Actions, StaleError
 from facestore.review.background import Background
 from facestore.review.pictures import Pictures
+from facestore.review.visits import Visits
 
 Value = TypeVar("Value")
 STATUSES = {NotFoundError: 404, ConflictError: 409, CatalogError: 503}
@@ -29,13 +30,15 @@ def create_app(catalog: Catalog, background: Background, token: str) -> Flask:
     app.register_error_handler(FacestoreError, _refusal)
     app.register_error_handler(HTTPException, _http_refusal)
     app.add_url_rule(f"/{token}/", "index", lambda: app.send_static_file("index.html"))
-    for routes in _view_routes(catalog), _engine_routes(catalog, background), _write_routes(catalog, background):
+    visits = Visits(catalog.path)
+    reads = _view_routes(catalog, visits), _engine_routes(catalog, background, visits)
+    for routes in *reads, _write_routes(catalog, background):
         app.register_blueprint(routes, url_prefix=f"/{token}/api")
     app.register_blueprint(_picture_routes(catalog), url_prefix=f"/{token}")
     return app
 
 
-def _view_routes(catalog: Catalog) -> Blueprint:
+def _view_routes(catalog: Catalog, visits: Visits) -> Blueprint:
     routes = Blueprint("views", __name__)
 
     def at_one_moment(view: Callable[..., views.Json]) -> Callable[..., views.Json]:
@@ -51,6 +54,10 @@ def _view_routes(catalog: Catalog) -> Blueprint:
     @routes.get("/overview")
     def overview() -> views.Json:
         return views.overview(catalog)
+
+    @routes.get("/news")
+    def news() -> views.Json:
+        return views.news(catalog, visits.last)
 
     @routes.get("/people")
     def people() -> views.Json:
@@ -78,6 +85,8 @@ def _view_routes(catalog: Catalog) -> Blueprint:
     @at_one_moment
     def faces() -> views.Json:
         status, order = request.args.get("status"), request.args.get("order", "best")
+        if status == "new":
+            return views.new_faces(catalog, visits.last, _given("person", int), _offset())
         return views.faces(catalog, _given("person", int), _given("cluster", int), status, order, _offset())
 
     @routes.get("/face/<int:face_id>")
@@ -105,7 +114,7 @@ def _view_routes(catalog: Catalog) -> Blueprint:
     return routes
 
 
-def _engine_routes(catalog: Catalog, background: Background) -> Blueprint:
+def _engine_routes(catalog: Catalog, background: Background, visits: Visits) -> Blueprint:
     """The routes for work in the background. Each answers at once. The page asks again until the work is done."""
     routes = Blueprint("engine", __name__)
 
@@ -113,6 +122,8 @@ def _engine_routes(catalog: Catalog, background: Background) -> Blueprint:
     def status() -> views.Json:
         work = background.regrouper.status()  # first, so that a regroup that has ended is in the state
         state, latest = catalog.review.state(), next(map(dict, catalog.history(limit=1)), None)
+        if "seen" in request.args:
+            visits.attend((state.face_id or 0, state.regroup_id or 0))
         if state.due:
             background.regrouper.notice(state.revision)
         return {**work, **dict(state), "latest": latest}

@@ -20,8 +20,15 @@ def next_question(catalog: Catalog, skipped: Any) -> views.Json:
 def with_faces(catalog: Catalog, question: Any) -> views.Json:
     """A question with what its sides show: a `face` and a `person`, or a `cluster` and perhaps an `other`."""
     facts = {name: question[name] for name in ("kind", "key", "settles", "probability")}
-    if question.face_id:
-        face = {"face_id": question.face_id, "sample": [question.face_id], **views.stamps(catalog, [question.face_id])}
+    if face_id := question.face_id:
+        face = {
+            "face_id": face_id,
+            "likelier": catalog.review.likelier_name(face_id),
+            **views.stamps(catalog, [face_id]),
+        }
         return {**facts, "face": face, "person": views.person(catalog, question.person_id)}
+    cluster = views.cluster(catalog, question.cluster_id)
     other = question.other_cluster_id and views.cluster(catalog, question.other_cluster_id)
-    return {**facts, "cluster": views.cluster(catalog, question.cluster_id), "other": other}
+    if question.kind == "names":
+        facts["people"] = [views.person(catalog, side["person_id"]) for side in (cluster, other)]
+    return {**facts, "cluster": cluster, "other": other}

@@ -9,6 +9,7 @@ from typing import Any
 
 from facestore import Catalog, InputError, NotFoundError, Split
 from facestore.review import names
+from facestore.review.visits import Mark
 
 Json = dict[str, Any]
 
@@ -69,6 +70,16 @@ def faces(
         return _with_likeness(catalog, catalog.review.possible_faces(person_id, PAGE + 1, offset))
     rows = catalog.faces(person_id, cluster_id, status=status, order=order, limit=PAGE + 1, offset=offset)
     return _page_of_faces(catalog, rows)
+
+
+def news(catalog: Catalog, since: Mark | None) -> Json:
+    """How many faces are new since a visit: in all, and by the id of their person."""
+    counts = catalog.review.count_new(since) if since else {}
+    return {"faces": sum(counts.values()), "people": {person: faces for person, faces in counts.items() if person}}
+
+
+def new_faces(catalog: Catalog, since: Mark | None, person_id: int | None, offset: int) -> Json:
+    return _page_of_faces(catalog, catalog.review.new_faces(since, person_id, PAGE + 1, offset) if since else [])
 
 
 def face(catalog: Catalog, face_id: int) -> Json:

@@ -18,11 +18,13 @@ const TITLES = {
   grouped: "Faces in unnamed clusters",
   alone: "Faces that match no other",
   ignored: "Ignored faces",
+  new: "New since your last visit",
 };
 const NOTHING = {
   suggested: "No suggestion is waiting",
   confirmed: "No face is confirmed",
   possible: "No other face comes close",
+  new: "Nothing is new since your last visit",
   photographs: "There is no photograph",
 };
 
@@ -32,6 +34,7 @@ const head = (faceIds, text, controls) => h("header.subject", {}, strip(faceIds)
 const runnerUp = (face) =>
   face.runner_up_probability >= 0.01 && `or ${face.runner_up} ${percent(face.runner_up_probability)}`;
 const byConfidence = (face) => (face.status === "confirmed" ? {} : { score: face.confidence, caption: runnerUp(face) });
+const byStatus = (face) => ({ ...byConfidence(face), caption: face.status });
 const byLikeness = (face) => ({ score: face.probability, caption: who(face) });
 
 /** Buttons for the faces that `selection` gives when they are pressed. */
@@ -58,7 +61,8 @@ const gridOr = (nothing, page, describe, actions) =>
   page.items.length ? faceGrid(page, describe, actions) : empty(nothing);
 
 export async function personView(parameters, id) {
-  const person = await get(`person/${id}`);
+  const [person, news] = await Promise.all([get(`person/${id}`), get("news")]);
+  person.new = news.people[id];
   const { show = person.suggested ? "suggested" : "confirmed", order = "best" } = parameters;
   const path = `person/${id}`;
   const page = await (show === "photographs"
@@ -79,6 +83,7 @@ export async function personView(parameters, id) {
     ["confirmed", "Confirmed"],
     ["possible", "Possible"],
     ["photographs", "Photographs"],
+    ...(person.new ? [["new", "New"]] : []),
   ];
   return [
     head(
@@ -100,7 +105,7 @@ export async function personView(parameters, id) {
     ),
     show === "photographs" && page.items.length
       ? h("div.album", {}, page.items.map(thumbnail))
-      : gridOr(NOTHING[show], page, show === "possible" ? byLikeness : byConfidence, actions),
+      : gridOr(NOTHING[show], page, { possible: byLikeness, new: byStatus }[show] ?? byConfidence, actions),
     pager(path, parameters, page, person[show]),
   ];
 }

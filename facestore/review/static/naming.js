@@ -110,9 +110,15 @@ export function nameForm(label, choose, { about, except, existingOnly, autofocus
   return form(label, [input, list], () => pick(options[active]));
 }
 
-/** Ask for a name in a dialog, with a `note` on what it will do. */
-export const askPerson = (title, label, choose, options) =>
-  prompt(title, options.note && h("p.muted", {}, options.note), nameForm(label, choose, options));
+/** Ask for a name in a dialog, under a few of the faces that it is for, with a `note` on what it will do. */
+export function askPerson(title, label, choose, options) {
+  const faces = options.about
+    .filter(Number.isInteger)
+    .slice(0, COMPLETIONS)
+    .map((id) => crop(id));
+  const note = options.note && h("p.muted", {}, options.note);
+  prompt(title, faces.length > 0 && h("div.few", {}, faces), note, nameForm(label, choose, options));
+}
 
 /** Ask for one value `about` something, with `attributes` for its field. */
 export function askValue(title, about, attributes, save) {

@@ -138,7 +138,7 @@ async function takeBack(history_id) {
 }
 
 async function watch() {
-  const status = await get("status").catch(() => null);
+  const status = await get("status", { seen: document.hidden ? null : 1 }).catch(() => null);
   const regrouping = isRegrouping(status);
   clearTimeout(watchTimer);
   watchTimer = setTimeout(notice, regrouping ? 500 : 2000);

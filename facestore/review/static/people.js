@@ -15,7 +15,8 @@ const SHARES = {
 
 /** With `list`, one of the two lists alone, a page at a time. */
 export async function peopleView(parameters, id, { status }) {
-  const [overview, content] = await Promise.all([get("overview"), lists(parameters, status)]);
+  const news = await get("news");
+  const [overview, content] = await Promise.all([get("overview"), lists(parameters, status, news)]);
   if (!overview.faces)
     return h(
       "div",
@@ -32,7 +33,9 @@ export async function peopleView(parameters, id, { status }) {
   });
   search.addEventListener("input", async () => {
     const text = search.value;
-    const found = await lists({ search: text.trim() || null }, status).catch((error) => tell(error.message, "problem"));
+    const found = await lists({ search: text.trim() || null }, status, news).catch((error) =>
+      tell(error.message, "problem"),
+    );
     if (text !== search.value || !found) return;
     history.replaceState(null, "", link("people", { search: text.trim() || null }));
     fill(results, found);
@@ -49,7 +52,12 @@ export async function peopleView(parameters, id, { status }) {
         `Include ${count(overview.hidden, "hidden person", "hidden people")}`,
       ),
     );
-  return [progress(overview, search), results, hidden];
+  const fresh = h(
+    "a.button.soft.news",
+    { href: link("faces/new") },
+    `${count(news.faces, "face")} new since your last visit`,
+  );
+  return [progress(overview, search), news.faces > 0 && fresh, results, hidden];
 }
 
 function progress(overview, search) {
@@ -87,14 +95,14 @@ function progress(overview, search) {
   );
 }
 
-async function lists(parameters, status) {
+async function lists(parameters, status, news) {
   const { list, search, hidden } = parameters;
   const [people, clusters] = await Promise.all([
     list !== "clusters" && getPage("people", { search, hidden: search ? 1 : hidden }, parameters),
     list !== "people" && !search && getPage("clusters", {}, parameters),
   ]);
   const sections = [
-    ["people", "People", people, personCard],
+    ["people", "People", people, (person) => personCard(person, news.people[person.id])],
     ["clusters", "Unnamed clusters", clusters, clusterCard],
   ]
     .filter(([, , page]) => page && page.items.length)
@@ -118,11 +126,12 @@ async function lists(parameters, status) {
   );
 }
 
-const personCard = (person) =>
+const personCard = (person, fresh) =>
   h(
     "a.card",
-    { href: link(`person/${person.id}`) },
+    { href: link(`person/${person.id}`, { show: fresh && "new" }) },
     crop(person.cover_face_id),
+    fresh && h("span.badge", {}, `${number(fresh)} new`),
     h("strong", { title: person.name }, person.name),
     h("small", {}, count(person.faces, "face"), person.hidden ? " · hidden" : ""),
   );

@@ -155,12 +155,12 @@ function same(question) {
   };
 }
 
-function face(question) {
+function face(question, sample = question.person.sample) {
   const { face_id, stamps } = question.face;
   const details = { face_ids: [face_id], stamps, person: question.person.id };
   return {
     title: isThis(question.person.name),
-    sides: [side([face_id], "Similar faces", `similar/${face_id}`), personSide(question.person)],
+    sides: [side([face_id], "Similar faces", `similar/${face_id}`), personSide({ ...question.person, sample })],
     answers: [
       yesOrNo(question, ["confirm", details], ["reject", details]),
       someoneElse(question, [face_id], "confirm", details),
@@ -168,4 +168,42 @@ function face(question) {
   };
 }
 
-const KINDS = { who, same, face };
+/** A confirmation that disagrees with the person's other faces. Yes affirms it. */
+function doubt(question) {
+  const { name, sample } = question.person;
+  const { face_id, likelier } = question.face;
+  const reason = likelier ? ["looks more like ", h("bdi", {}, likelier)] : "is unlike their other faces";
+  return {
+    ...face(
+      question,
+      sample.filter((other) => other !== face_id),
+    ),
+    title: ["Is this really ", h("bdi", {}, name), "?"],
+    note: ["It is confirmed so, but ", reason],
+  };
+}
+
+/** Two people who may be one. The first Yes keeps the name that has more faces. */
+function names(question) {
+  const { cluster, other } = question;
+  const [larger, smaller] = question.people.toSorted((one, another) => another.faces - one.faces);
+  const stamps = { ...larger.stamps, ...smaller.stamps };
+  const keep = (kept, merged, options) =>
+    button(
+      h("span.clipped", {}, "Yes, keep ", h("bdi", {}, kept.name)),
+      () => answer(question, "merge", { person: merged.id, into: kept.id, stamps }),
+      options,
+    );
+  return {
+    title: ["Are ", h("bdi", {}, cluster.name), " and ", h("bdi", {}, other.name), " one person?"],
+    note: "Yes merges them",
+    sides: [clusterSide(cluster), clusterSide(other)],
+    answers: [
+      keep(larger, smaller, { keys: "y", kind: "primary" }),
+      keep(smaller, larger),
+      button("No", () => answer(question, "mark_different", { cluster, other }), { keys: "n" }),
+    ],
+  };
+}
+
+const KINDS = { who, same, face, doubt, names };
