@@ -73,9 +73,7 @@ _STATE = """
                OR counts ->> 'withdrawn_suggestions' ORDER BY id DESC LIMIT 1) AS changing_regroup_id
     FROM catalog_revision"""
 _GROUPING = """
-    SELECT count(*) AS groups, coalesce(max(size), 0) AS largest,
-           total(size) / max(1, (SELECT count(*) FROM vectors JOIN face_identities USING (face_id)
-                                 WHERE status <> 'ignored')) AS grouped_share
+    SELECT count(*) AS groups, total(size) AS faces, coalesce(max(size), 0) AS largest
     FROM cluster_summaries WHERE size > 1"""
 
 
@@ -219,7 +217,7 @@ class ReviewQueries:
         return None
 
     def grouping(self) -> Row:
-        """The catalog's clusters as they stand, in the columns of the tune table."""
+        """How many clusters of two or more faces there are, the faces in them, and the size of the largest."""
         return self._sql(_GROUPING)[0]
 
     def is_calibrated(self) -> bool:

@@ -119,11 +119,12 @@ def split(catalog: Catalog, proposal: Split | None) -> Json:
 
 
 def settings(catalog: Catalog) -> Json:
-    """The stored calibration, the last regroup and the latest decisions."""
+    """The stored calibration, the last regroup, the grouping as it stands and the latest decisions."""
+    grouping, info = catalog.review.grouping(), catalog.info()
     return {
         "calibration": _calibration(catalog) if catalog.review.is_calibrated() else None,
         "last_regroup": catalog.review.last_regroup(),
-        "grouping": dict(catalog.review.grouping()),
+        "grouping": {**dict(grouping), "grouped_share": grouping.faces / max(info.faces - info.ignored, 1)},
         "history": list(map(dict, catalog.history(limit=10))),
     }
 

@@ -25,7 +25,7 @@ export async function checkPictures() {
   if (faceId) banner.dataset.face = faceId;
   else delete banner.dataset.face;
   const content = faceId && (await explanation(faceId));
-  if (faceId === firstMissing()) fill(banner, content);
+  if (faceId === firstMissing()) fill(banner, content && [h("strong", {}, "Some faces cannot be shown"), content]);
 }
 
 /** Wait for the faces in an element to arrive, but not for long. */

@@ -34,11 +34,11 @@ export async function questionsView(parameters, id, { status, arriving }) {
     { keys },
   );
   const { title, note, sides, answers } = KINDS[question.kind](question);
-  const odds = question.probability != null && ` · ${percent(question.probability)} likely`;
+  const odds = question.probability != null && `${percent(question.probability)} likely · `;
   const element = h(
     "section.question",
     { "data-kind": question.kind },
-    h("header", {}, h("h1", {}, title), h("p.muted", {}, note ?? `Settles ${count(question.settles, "face")}`, odds)),
+    h("header", {}, h("h1", {}, title), h("p.muted", {}, odds, note ?? `Settles ${count(question.settles, "face")}`)),
     h("div.sides", {}, sides),
     h("div.answers", {}, h("fieldset", {}, answers), skip),
     h("footer", {}, back, h("span.muted", {}, `${count(Math.max(next.remaining, 1), "question")} left`)),
