@@ -1,6 +1,5 @@
 """Opening files, transactions, rows and `sql`."""
 
-import ctypes
 import os
 import pickle
 import sqlite3
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sharing import exit_code, forked, linux_only, make_catalog, outside, python
+from sharing import exit_code, forked, linux_only, make_catalog, obey_permissions, outside, python
 from stored import USER_TABLES, contents
 
 import facestore
@@ -79,7 +78,7 @@ def test_an_empty_file_becomes_a_catalog_only_on_request(tmp_path):
 
 
 @linux_only
-def test_processes_that_create_one_catalog_at_once_all_succeed(tmp_path):
+def test_processes_that_create_one_catalog_at_once_all_succeed(tmp_path, system):
     def create(number):
         with facestore.open(tmp_path / "new.db", create=True) as catalog:
             catalog.add_person(f"Person {number}")
@@ -134,18 +133,13 @@ except facestore.CatalogError as error:
     assert python(script, tmp_path).split() == ["Grandma", "True", "True"]
 
 
-def obey_permissions():
-    """Take from root, for the program about to start, its right to write anything."""
-    if os.geteuid() == 0:
-        drop_from_bounding_set, override_permissions = 24, 1
-        ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
-
-
 @linux_only
 @pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o755), (0o644, 0o555), (0o444, 0o555)])
-def test_a_read_only_file_or_folder_can_be_queried_checked_and_backed_up(tmp_path, file_mode, folder_mode):
+def test_a_read_only_file_or_folder_can_be_queried_checked_and_backed_up(
+    tmp_path, system, journal, file_mode, folder_mode
+):
     (folder := tmp_path / "shelf").mkdir()
-    make_catalog(path := folder / "library.db").close()
+    make_catalog(path := folder / "library.db", journal=journal).close()
     outside(  # enough for a query to want the index brought up to date
         path,
         """WITH RECURSIVE n(i) AS (SELECT 100 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
@@ -170,6 +164,7 @@ with facestore.open(sys.argv[1]) as catalog:
     folder.chmod(0o755)
     assert printed.split() == ["321", "100", "True", "True", "True"]
     assert path.read_bytes() == before
+    assert os.listdir(folder) == ["library.db"]
 
 
 def test_a_closed_catalog_says_so(catalog):
@@ -227,8 +222,8 @@ def test_threads_share_one_catalog_and_never_see_half_a_transaction(catalog):
 
 
 @linux_only
-def test_a_child_forked_inside_a_transaction_neither_joins_nor_spoils_it(tmp_path):
-    make_catalog(tmp_path / "library.db").close()
+def test_a_child_forked_inside_a_transaction_neither_joins_nor_spoils_it(tmp_path, system, journal):
+    make_catalog(tmp_path / "library.db", journal=journal).close()
     code = """
 import os, sys, facestore
 catalog = facestore.open(sys.argv[1], timeout=0.05)
@@ -243,7 +238,7 @@ with catalog.transaction():
         catalog.close()
         sys.exit()  # unwinds the transaction's block, and finalises the interpreter
     os.wait()
-    print(os.path.exists(sys.argv[1] + "-journal"))
+    print(os.path.exists(sys.argv[1] + "-journal") or os.path.getsize(sys.argv[1] + "-wal") > 0)
 print(catalog.check().ok, len(catalog.people()))
 """
     assert python(code, tmp_path / "library.db").split() == ["busy", "True", "True", "1"]

@@ -15,14 +15,14 @@ import time
 
 import apsw
 import pytest
-from sharing import crowd, exit_code, forked, linux_only, make_catalog
+from sharing import crowd, exit_code, forked, make_catalog, outside, unix_only
 from stored import USER_TABLES, contents
 
 import facestore
-from facestore.catalog.file import descriptor_locks, opening
+from facestore.catalog.file import locks, opening, wal
 from facestore.errors import CatalogError
 
-pytestmark = linux_only
+pytestmark = [unix_only, pytest.mark.usefixtures("system")]
 
 KILLS = int(os.environ.get("FACESTORE_KILLS", "24"))
 TABLES = sorted({*USER_TABLES, "clusters", "suggestions"} - {"history"})  # which holds the time
@@ -37,7 +37,7 @@ ACTIONS = {
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory):
+def library(tmp_path_factory):
     with make_catalog(tmp_path_factory.mktemp("faults") / "library.db", people=10, each=8) as catalog:
         catalog.calibrate(pin=facestore.Calibration(16.0, -8.0))
         catalog.confirm([1, 2], "Grandma")
@@ -49,7 +49,13 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def tripwire(monkeypatch):
+def original(library, journal, tmp_path_factory):
+    outside(path := shutil.copy(library, tmp_path_factory.mktemp(journal)), f"PRAGMA journal_mode = {journal}")
+    return path
+
+
+@pytest.fixture
+def tripwire(monkeypatch, system):
     """Calls `tripwire.action(number)` before each write, sync, truncation or deletion of a catalog or a journal.
 
     The page cache is tiny, so that a transaction reaches the file long before it commits.
@@ -62,8 +68,16 @@ def tripwire(monkeypatch):
     wire = Tripwire()
     wire.arm(lambda number: None)
 
-    class Journal(apsw.VFSFile):
+    class File(apsw.VFSFile):
         pass
+
+    class Vfs(apsw.VFS):
+        """The system's own, with each write passing through Python."""
+
+        def xOpen(self, name, flags):
+            return File(base, name, flags)
+
+    base = locks.VFS_NAME
 
     def wired(method):
         def call(*arguments):
@@ -73,12 +87,13 @@ def tripwire(monkeypatch):
         return call
 
     for name in ("xWrite", "xSync", "xTruncate"):
-        monkeypatch.setattr(descriptor_locks.LockingFile, name, wired(getattr(descriptor_locks.LockingFile, name)))
-        setattr(Journal, name, wired(getattr(Journal, name)))
-    monkeypatch.setattr(descriptor_locks.LockingVFS, "xDelete", wired(apsw.VFS.xDelete))
-    monkeypatch.setattr(apsw, "VFSFile", Journal)
+        setattr(File, name, wired(getattr(File, name)))
+    Vfs.xDelete = wired(Vfs.xDelete)
+    wire.vfs = Vfs("tripwire", base)
+    monkeypatch.setattr(locks, "VFS_NAME", "tripwire")
     monkeypatch.setattr(opening, "SETTINGS", opening.SETTINGS + "; PRAGMA cache_size = 10")
-    return wire
+    yield wire
+    wire.vfs.unregister()
 
 
 class Trial:
@@ -96,7 +111,8 @@ class Trial:
         assert self.writes and (self.before != self.after or action == "compact")
 
     def fresh(self):
-        self.path.with_name(f"{self.path.name}-journal").unlink(missing_ok=True)
+        for suffix in ("-journal", "-wal", "-shm"):
+            locks.beside(self.path, suffix).unlink(missing_ok=True)
         return facestore.open(shutil.copy(self.original, self.path))
 
     def verify(self, catalog, finished=False):
@@ -124,7 +140,7 @@ def test_sigkill_at_a_random_moment_loses_nothing_committed(original, tmp_path, 
     for kill in range(KILLS // 4):
         trial.fresh().close()
         assert exit_code(forked(run, chance.random(), kill % 3 == 2)) == -signal.SIGKILL
-        journals += os.path.exists(f"{trial.path}-journal")
+        journals += os.path.exists(f"{trial.path}-journal") or wal.size(trial.path) > 0
         with facestore.open(trial.path) as catalog:
             trial.verify(catalog)
     assert journals  # some of the kills did land inside the transaction
@@ -140,9 +156,10 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("action", ACTIONS)
 def test_a_failure_at_any_write_is_a_clear_error_and_leaves_the_catalog_usable(
-    original, tmp_path, tripwire, action, fault
+    original, tmp_path, tripwire, journal, action, fault
 ):
     trial = Trial(original, tmp_path / "library.db", action, tripwire)
+    expected = KeyboardInterrupt if fault == "ctrl-c" else CatalogError
     every = 1 if "FACESTORE_KILLS" in os.environ else trial.writes // 4
     for first in sorted({*range(0, trial.writes, every), *range(trial.writes - 3, trial.writes)}):
 
@@ -152,11 +169,15 @@ def test_a_failure_at_any_write_is_a_clear_error_and_leaves_the_catalog_usable(
 
         with trial.fresh() as catalog:
             tripwire.arm(fail)
-            with pytest.raises(KeyboardInterrupt if fault == "ctrl-c" else CatalogError):
+            try:
                 trial.action(catalog)
+                finished = True
+            except expected:
+                finished = False
+            assert not finished or (journal == "wal" and fault != "ctrl-c")  # a failed checkpoint undoes no commit
             tripwire.arm(lambda number: None)
             with facestore.open(trial.path, timeout=0) as other:  # no lock was left behind
-                trial.verify(other)
+                trial.verify(other, finished)
             catalog.add_person("Aunt")
 
 
@@ -190,7 +211,7 @@ def test_a_real_limit_on_file_size_fails_an_import_and_a_backup_cleanly(original
         resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(path) + 20_000, resource.RLIM_INFINITY))
         with facestore.open(path) as catalog:
             before = contents(catalog, TABLES)
-            with pytest.raises(CatalogError, match=r"library\.db: File too large"):
+            with pytest.raises(CatalogError, match=r"library\.db: (File too large|the disk)"):
                 catalog.add_faces(crowd(200, 10), images=range(2000, 4000))
             assert contents(catalog, TABLES) == before
             catalog.confirm(30, "Aunt")

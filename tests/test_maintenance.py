@@ -2,13 +2,20 @@
 
 import os
 import re
+import shlex
+import signal
 import stat
+import subprocess
 
+import apsw
 import pytest
-from sharing import WRITING, crowd, held, linux_only, make_catalog, outside
+from sharing import WRITING, crowd, exit_code, forked, held, linux_only, make_catalog, outside, unix_only
+from small_library import shell
 from stored import contents
 
 import facestore
+from facestore.catalog.file import copying
+from facestore.common.paths import replacing
 from facestore.errors import CatalogError, ConflictError, InputError
 
 
@@ -157,3 +164,46 @@ def test_backup_and_compact_refuse_to_run_inside_a_transaction(catalog, tmp_path
     for action in (catalog.compact, lambda: catalog.backup(tmp_path / "copy.db")):
         with pytest.raises(InputError, match="inside a transaction"), catalog.transaction():
             action()
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_backup_to_a_full_disk_says_so_and_names_the_destination(catalog, tmp_path, overwrite):
+    if overwrite:
+        facestore.open(tmp_path / "copy.db", create=True).close()
+
+    def small_disk(db):
+        db.pragma("max_page_count", 2)
+
+    apsw.connection_hooks.append(small_disk)
+    try:
+        with pytest.raises(CatalogError, match=r"cannot copy .* to .*copy\.db: the disk is full"):
+            catalog.backup(tmp_path / "copy.db", overwrite)
+    finally:
+        apsw.connection_hooks.remove(small_disk)
+    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db"][not overwrite :]
+
+
+@unix_only
+def test_a_backup_removes_the_draft_of_a_killed_one_but_not_of_a_living_one(catalog, tmp_path):
+    def killed():
+        copying._copy_pages = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        catalog.backup(tmp_path / "monday.db")
+
+    assert exit_code(forked(killed)) == -signal.SIGKILL
+    assert len(list(tmp_path.glob(".*.part"))) == 1
+    catalog.backup(tmp_path / "tuesday.db")
+    assert sorted(os.listdir(tmp_path)) == ["library.db", "tuesday.db"]
+    with replacing(tmp_path / "export.csv") as draft:
+        catalog.backup(tmp_path / "wednesday.db")
+        assert draft.exists()
+
+
+def test_a_catalog_restored_from_a_dump_is_refused_with_a_cure_that_works(catalog, tmp_path):
+    restored = tmp_path / "restored.db"
+    subprocess.run(["sqlite3", restored], input=shell(catalog, ".dump").stdout, text=True, check=True)
+    with pytest.raises(CatalogError, match=r"restoring a \.dump") as refusal:
+        facestore.open(restored)
+    subprocess.run(shlex.split(str(refusal.value).partition("run: ")[2]), check=True)
+    with facestore.open(restored) as cured:
+        assert cured.check().ok and contents(cured) == contents(catalog)
+        assert cured.neighbours(1) == catalog.neighbours(1)

@@ -180,3 +180,13 @@ def test_recall_on_real_faces_is_at_least_99_in_100(real_data, tmp_path, name, s
         cosines = np.array([[found.cosine for found in catalog.neighbours(row + 1)] for row in rows])
     assert np.mean(cosines >= tenth_best[:, None] - 1e-6) >= 0.99
     assert len(searches) == len(rows)
+
+
+def test_searching_filling_and_checking_the_index_name_none_of_sqlite_vecs_own_tables(catalog, searches):
+    statements = []
+    with catalog._file.connected() as db:
+        db.exec_trace = lambda cursor, statement, bindings: statements.append(statement) or True
+    catalog.add_faces(VECTORS[:1], images=["/photos/new.jpg"])
+    assert catalog.neighbours(1) and catalog.neighbours(1, status="alone") and catalog.check().ok
+    assert len(searches) == 2 and any("face_index " in statement for statement in statements)
+    assert [statement for statement in statements if "face_index_" in statement] == []

@@ -74,7 +74,7 @@ class Database:
             with self.connected(create) as db:
                 self._prepare(db, create)
         except BaseException:
-            self.close()
+            self._seat.disconnect(may_write=False)  # it may be another program's file
             raise
 
     def __enter__(self) -> Self:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def connect(path: Path, create: bool, read_only: bool, immutable: bool, patience
         flags = apsw.SQLITE_OPEN_READONLY
     db = apsw.Connection(name, flags=flags, vfs=locks.VFS_NAME)
     try:
-        db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)  # see `disconnect`
+        db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, read_only)  # in case it is never closed
         db.set_busy_handler(patience)
         db.set_progress_handler(lambda: False, 1_000_000)  # Python notices Ctrl-C only while it runs code of its own
         db.enable_load_extension(True)
@@ -73,10 +74,10 @@ def connect(path: Path, create: bool, read_only: bool, immutable: bool, patience
 def disconnect(db: apsw.Connection, path: Path, may_write: bool) -> None:
     """Close a connection. The last one to leave a file in WAL mode moves the log into it, if it may, and removes it."""
     try:
-        if may_write or not wal.size(path):
-            db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+        db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, not may_write and wal.size(path) > 0)
     finally:
-        db.close(force=True)
+        with suppress(apsw.Error, OSError):  # then the log stays, and nothing is lost
+            db.close(force=True)
 
 
 def _vec0_path() -> str:

@@ -51,10 +51,10 @@ class Seat:
         """Whether this thread is inside a transaction."""
         return bool(self.blocks) and self.thread == threading.get_ident()
 
-    def disconnect(self) -> None:
+    def disconnect(self, may_write: bool = True) -> None:
         connection, self.connection = self.connection, None
         if connection is not None:
-            opening.disconnect(connection, self.path, may_write=not self.read_only)
+            opening.disconnect(connection, self.path, may_write and not self.read_only)
 
     def require_own_locks(self) -> None:
         """Refuse a file whose locks SQLite would take for this process's, though they are its parent's."""
