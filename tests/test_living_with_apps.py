@@ -59,6 +59,16 @@ def test_a_read_only_catalog_reads_the_log_of_a_killed_app_and_leaves_it_there(t
     assert files_in(tmp_path) == before and before["library.db-wal"]
 
 
+def test_a_transaction_on_a_read_only_catalog_shows_one_state(tmp_path):
+    make_catalog(path := tmp_path / "library.db", journal="wal").close()
+    with facestore.open(path, read_only=True) as catalog:
+        with catalog.transaction():
+            assert catalog.people() == []
+            outside(path, "INSERT INTO people (name) VALUES ('Grandma')")
+            assert catalog.people() == []
+        assert len(catalog.people()) == 1
+
+
 def test_an_older_catalog_is_not_upgraded_by_opening_it_read_only(tmp_path):
     outside(tmp_path / "old.db", (Path(__file__).parent / "formats" / "version-1.sql").read_text(encoding="utf-8"))
     before = files_in(tmp_path)

@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from sharing import crowd, make_catalog, outside
 from small_library import small_catalog
 
 import facestore
-from facestore.catalog.neighbours import index
+from facestore.catalog.neighbours import index, search
 from facestore.catalog.neighbours.query import MAX_NEIGHBOURS
 from facestore.catalog.suggestions import regroups
 from facestore.errors import InputError, NotFoundError
@@ -33,7 +34,9 @@ def catalog(original, tmp_path):
 def searches(monkeypatch):
     """The searches that went to the index and came back."""
     done, nearest = [], index.nearest
-    monkeypatch.setattr(index, "nearest", lambda *arguments: done.append(found := nearest(*arguments)) or found)
+    spy = SimpleNamespace(**vars(index))
+    spy.nearest = lambda *arguments: done.append(found := nearest(*arguments)) or found
+    monkeypatch.setattr(search, "index", spy)
     return done
 
 
@@ -98,6 +101,13 @@ def test_a_broad_filter_passes_over_the_slots_of_deleted_faces(catalog, searches
     catalog.remove_faces(range(2, 8))
     assert ids(catalog.neighbours(1, k=5, status="alone")) == best(VECTORS, 0, 5, among=range(8, len(VECTORS) + 1))
     assert not set(searches[0][0].tolist()) & set(range(8)) - {1}
+
+
+def test_a_filter_that_bars_every_near_face_still_gives_the_nearest_of_the_rest(catalog, searches):
+    ranked = best(VECTORS, 0, len(VECTORS))
+    catalog.ignore(ranked[:1100])
+    found = ids(catalog.neighbours(1, k=5, status="alone"))
+    assert len(found) == 5 and set(found) <= set(ranked[1100:1115]) and len(searches) == 1
 
 
 def test_outside_writes_show_at_once_and_reach_the_index_with_the_next_write(catalog, searches):

@@ -81,6 +81,10 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
     """
     (code,) = codes.encode(vector[None], index.centre)
     share = 1 if among is None else len(among) / (index.faces + index.changes)
+    if among is not None and wanted / share <= vec_tables.LARGEST_QUERY:  # vec0 is slow over a long list of ids
+        ids, distances = nearest(db, index, vector, int(wanted / share), None)
+        if (allowed := np.isin(ids, among)).sum() >= wanted // 2:
+            return ids[allowed], distances[allowed]
     in_sample = min(int(1.1 * wanted / share / _SAMPLED) + 1, vec_tables.LARGEST_QUERY)
     radius, step = int(_search(db, code, in_sample, "sampled = 1")[1].max(initial=0)), 4
     condition, parameters = ("1", []) if among is None else (f"rowid {AMONG}", [listed(among)])
