@@ -98,8 +98,11 @@ class Catalog:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Make the calls in a `with` block all or nothing. Other writers wait until it ends."""
-        with self._file.writing():
+        """Make the calls in a `with` block all or nothing. Other writers wait until it ends.
+
+        On a read-only catalog, the calls see one state of the file.
+        """
+        with self._file.reading() if self._file.read_only else self._file.writing():
             yield
 
     # Faces and vectors
