@@ -154,6 +154,31 @@ CREATE TABLE settings (
         CHECK ((slope IS NULL) = (intercept IS NULL) AND (slope IS NULL) = (size_weight IS NULL))
 ) STRICT;
 
+CREATE TABLE scanned_folders (
+    -- The user's. The folders that were scanned, which `facestore maintain` scans again.
+    path           TEXT PRIMARY KEY CHECK (path <> ''),  -- absolute
+    exclude        TEXT NOT NULL DEFAULT '[]' CHECK (exclude LIKE '[%]'),  -- a JSON array of glob patterns
+    recogniser     TEXT,  -- the ONNX file; NULL for the default
+    models         TEXT,  -- the folder of the default model files; NULL to fetch them
+    write_xmp      INTEGER NOT NULL DEFAULT 0 CHECK (write_xmp IN (0, 1)),
+    min_confidence REAL CHECK (min_confidence BETWEEN 0 AND 1)  -- of the suggestions to write; NULL for none
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE turned_images (
+    -- The user's. Photographs that a sidecar turns. Their sizes and boxes follow this orientation, not the file's.
+    image_id    INTEGER PRIMARY KEY REFERENCES images,
+    orientation INTEGER NOT NULL CHECK (orientation BETWEEN 1 AND 8)  -- as in EXIF
+) STRICT;
+
+CREATE TABLE xmp_names (
+    -- The user's. Whom a face's XMP named when it last agreed with the catalog. Another name there is a correction.
+    face_id   INTEGER PRIMARY KEY REFERENCES faces,
+    person_id INTEGER REFERENCES people,  -- NULL if the two never agreed, or the suggested person is gone
+    how       TEXT NOT NULL               -- 'withdrawn' is a suggestion that was written and is now out of date
+              CHECK (how IN ('read', 'written', 'suggested', 'withdrawn'))
+) STRICT;
+CREATE INDEX xmp_names_by_person ON xmp_names (person_id);
+
 CREATE TABLE history (
     -- The user's. One row for each decision made through facestore and not undone.
     id             INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from facestore.api import Catalog, open
+from facestore.catalog.contents.folders import Folder
 from facestore.catalog.results import (
     CheckReport,
     CompactReport,
@@ -34,9 +35,11 @@ from facestore.errors import (
     MissingExtraError,
     NotFoundError,
 )
+from facestore.jobs.maintain import MaintainReport
 from facestore.jobs.regroup import RegroupReport, Split, TuneRow
-from facestore.jobs.scan import ScanReport
-from facestore.jobs.xmp import NamesReport, SidecarReport
+from facestore.jobs.sidecars import SidecarReport
+from facestore.jobs.stock import ScanReport
+from facestore.jobs.xmp import NamesReport
 from facestore.records import Calibration, FaceBatch, Fit, Order, Status
 
 if TYPE_CHECKING:
@@ -59,6 +62,7 @@ __all__ = [
     "FaceRow",
     "FacestoreError",
     "Fit",
+    "Folder",
     "Grouping",
     "HistoryRow",
     "ImageId",
@@ -66,6 +70,7 @@ __all__ = [
     "ImportReport",
     "InfoRow",
     "InputError",
+    "MaintainReport",
     "MissingExtraError",
     "NamesReport",
     "NeighbourRow",

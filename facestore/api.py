@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from facestore.catalog import queries
 from facestore.catalog.contents import faces as face_contents
+from facestore.catalog.contents import folders as folder_contents
 from facestore.catalog.contents import images as image_contents
+from facestore.catalog.contents.folders import Folder
 from facestore.catalog.decisions import clusters as cluster_decisions
 from facestore.catalog.decisions import faces as face_decisions
 from facestore.catalog.decisions import forgetting, history, people
@@ -33,10 +35,12 @@ from facestore.catalog.row_types import (
     PhotoRow,
 )
 from facestore.catalog.rows import Parameters, Rows
-from facestore.jobs import regroup, scan, tables, xmp
+from facestore.jobs import folders, maintain, regroup, scan, sidecars, tables, xmp
+from facestore.jobs.maintain import MaintainReport
 from facestore.jobs.regroup import RegroupReport, Split, TuneRow
-from facestore.jobs.scan import ScanReport
-from facestore.jobs.xmp import NamesReport, SidecarReport
+from facestore.jobs.sidecars import SidecarReport
+from facestore.jobs.stock import ScanReport
+from facestore.jobs.xmp import NamesReport
 from facestore.records import Array, Calibration, FaceBatch, Fit, Progress, Status
 
 if TYPE_CHECKING:
@@ -174,7 +178,7 @@ class Catalog:
 
     def move_images(self, old: Image, new: Image) -> int:
         """Record that a file or a folder now has another path. Gives the number of images; no file is moved."""
-        return image_contents.move_images(self._file, old, new)
+        return folders.move_images(self._file, old, new)
 
     def remove_images(
         self, paths: Image | Iterable[Image] | None = None, missing: bool = False, strict: bool = False
@@ -218,13 +222,39 @@ class Catalog:
         models: str | os.PathLike[str] | None = None,
         progress: Progress | None = None,
         threads: int | None = None,
+        exclude: str | Iterable[str] = (),
+        again: bool = False,
+        copies: bool = False,
     ) -> ScanReport:
         """Find and embed the faces in a folder's new and changed photographs, take in their XMP names, and regroup.
 
         `recogniser` is an ArcFace-style ONNX file to use in place of SFace. `models` is a folder that holds the
         default model files, so that nothing is downloaded. A file that is gone is reported, and nothing is deleted.
+        The folder is remembered, with those two and the glob patterns in `exclude`. `again` searches unchanged
+        photographs too; `folder` may be a single one. `copies` admits a second copy of the library.
         """
-        return scan.scan(self._file, folder, recogniser, models, progress, threads)
+        return scan.scan(self._file, folder, recogniser, models, progress, threads, exclude, again, copies)
+
+    def folders(self) -> list[Folder]:
+        """The folders that `maintain` scans, with the choices for each."""
+        return folder_contents.folders(self._file)
+
+    def set_folder(
+        self,
+        folder: str | os.PathLike[str],
+        exclude: str | Iterable[str] | None = None,
+        write_xmp: bool | None = None,
+        min_confidence: float | None = None,
+    ) -> Folder:
+        """Replace a remembered folder's exclusions, or choose whether `maintain` writes its XMP. None changes nothing.
+
+        `min_confidence` goes with `write_xmp=True`, and is that of `write_xmp`.
+        """
+        return folders.set_folder(self._file, folder, exclude, write_xmp, min_confidence)
+
+    def drop_folder(self, folder: str | os.PathLike[str]) -> Folder:
+        """Stop remembering a folder. Its photographs stay in the catalog."""
+        return folder_contents.drop_folder(self._file, folder)
 
     def photograph(self, image_id: int, max_px: int = 1600) -> Picture:
         """An image of the catalog, upright and in RGB, with neither side longer than `max_px`."""
@@ -242,10 +272,18 @@ class Catalog:
         return xmp.read_xmp(self._file, folder, progress)
 
     def write_xmp(
-        self, folder: str | os.PathLike[str] | None = None, dry_run: bool = False, progress: Progress | None = None
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        min_confidence: float | None = None,
+        overwrite: bool = False,
     ) -> SidecarReport:
-        """Write confirmed names, never suggestions, to sidecars. No photograph is changed."""
-        return xmp.write_xmp(self._file, folder, dry_run, progress)
+        """Write confirmed names to sidecars, and any suggestions of `min_confidence`. No photograph is changed.
+
+        A name that somebody has corrected in a sidecar is left and reported, unless `overwrite` is true.
+        """
+        return sidecars.write_xmp(self._file, folder, dry_run, progress, min_confidence, overwrite)
 
     # Grouping
 
@@ -485,3 +523,20 @@ class Catalog:
     def compact(self) -> CompactReport:
         """Give freed space back to the disk. It needs room for two more copies of the catalog while it runs."""
         return tasks.compact(self._file)
+
+    def maintain(
+        self,
+        backup: str | os.PathLike[str] | None = None,
+        keep: int | None = None,
+        quick: bool = False,
+        threads: int | None = None,
+        write_xmp: bool = False,
+        min_confidence: float | None = None,
+        progress: Progress | None = None,
+    ) -> MaintainReport:
+        """Do the night's work: check, back up into a folder, scan the remembered folders, regroup, compact, write XMP.
+
+        Damage, or a backup that fails, raises. A folder or a sidecar that fails stops nothing else, and makes the
+        report's `ok` false. `quick` only regroups what has changed. `write_xmp` writes sidecars for every photograph.
+        """
+        return maintain.maintain(self._file, backup, keep, quick, threads, write_xmp, min_confidence, progress)

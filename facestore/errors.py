@@ -29,5 +29,10 @@ class MissingExtraError(FacestoreError, ImportError):
     """A feature needs an optional dependency."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        fix = f'install facestore[{extra}] from where you got facestore; in a clone, run pip install ".[{extra}]"'
+        source = f'".[{extra}]"'
+        fix = (
+            f"install facestore again with it. In a clone, run pip install {source}, pipx install --force {source} or"
+            f' uv tool install --force {source}; from a URL, write "facestore[{extra}] @ URL". With pipx and uv, list'
+            " your other extras too"
+        )
         super().__init__(f"{feature} needs the {extra} extra: {fix}")

@@ -12,19 +12,12 @@ import pytest
 pytest.importorskip("lxml", reason="the photos extra is not installed")
 pytest.importorskip("pillow_heif", reason="the photos extra is not installed").register_heif_opener()
 
-from PIL import ExifTags, Image, ImageDraw  # noqa: E402
+from PIL import ExifTags, Image, ImageDraw, TiffImagePlugin  # noqa: E402
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 LEFT, MIDDLE, RIGHT = (0.1, 0.2, 0.15, 0.3), (0.4, 0.5, 0.15, 0.3), (0.75, 0.1, 0.15, 0.3)
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="exiftool is not installed")
-
-
-def recogniser_file():
-    path = os.environ.get("FACESTORE_TEST_RECOGNISER")
-    if not path:
-        pytest.skip("no recogniser; set FACESTORE_TEST_RECOGNISER to an ArcFace-style ONNX file")
-    return Path(path)
 
 
 def paint(path, patches=None, size=(400, 200), orientation=None, taken=None, **options):
@@ -43,6 +36,28 @@ def paint(path, patches=None, size=(400, 200), orientation=None, taken=None, **o
         exif[ExifTags.IFD.Exif] = 0
     path.parent.mkdir(parents=True, exist_ok=True)
     image.save(path, exif=exif.tobytes(), **options)
+    return str(path)
+
+
+def paint_raw(path, patches=None, size=(400, 200), orientation=1, xmp=None):
+    """Save the same picture as a DNG with a Bayer mosaic and no preview."""
+    colours = np.asarray(Image.open(paint(path, patches, size, format="PNG")), np.uint16)
+    rows, columns = np.indices(colours.shape[:2])
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    for tag, kind, value in [
+        *[
+            (262, 3, 32803),
+            (271, 2, "Maker"),
+            (272, 2, "Camera"),
+            (274, 3, orientation),
+            (306, 2, "2019:07:04 18:30:00"),
+        ],
+        *[(33421, 3, (2, 2)), (33422, 1, bytes([0, 1, 1, 2])), (50706, 1, bytes([1, 4, 0, 0])), (50728, 5, (1, 1, 1))],
+        *([(700, 1, xmp)] if xmp else []),
+    ]:
+        tags.tagtype[tag] = kind
+        tags[tag] = value
+    Image.fromarray(colours[rows, columns, rows % 2 + columns % 2] * 257).save(path, "TIFF", tiffinfo=tags)
     return str(path)
 
 

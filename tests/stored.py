@@ -5,7 +5,7 @@ import numpy as np
 USER_TABLES = (
     *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
     *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history", "history_rows"),
-    *("affirmations", "ignored_cluster_faces", "settings"),
+    *("scanned_folders", "turned_images", "xmp_names", "affirmations", "ignored_cluster_faces", "settings"),
 )
 QUERY = """
     SELECT path, key, name, taken, crop_px, width, height, box_left, box_top, box_width, box_height, embedding

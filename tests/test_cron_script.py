@@ -67,10 +67,10 @@ def test_a_damaged_catalog_fails_before_it_displaces_a_backup(tmp_path):
 
 def test_derived_damage_is_repaired_and_a_bad_vector_is_mentioned(tmp_path):
     path = library(tmp_path / "library.db")
-    outside(path, "DROP VIEW companions; UPDATE vectors SET embedding = zeroblob(256) WHERE face_id = 7")
+    outside(path, "DROP TABLE lookalikes; UPDATE vectors SET embedding = zeroblob(256) WHERE face_id = 7")
     result = run(path)
     assert result.exit_code == 0
-    assert "repaired the view companions" in result.stdout and "wrong length: 7" in result.stdout
+    assert "repaired the table lookalikes" in result.stdout and "wrong length: 7" in result.stdout
 
 
 def test_a_catalog_is_compacted_once_much_of_it_is_free(tmp_path):

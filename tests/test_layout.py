@@ -61,8 +61,8 @@ def test_a_front_end_uses_the_public_object_alone(part, also):
     assert parts_used(path for path in SOURCES if part_of(path) == part) <= {part, *PUBLIC, *also}
 
 
-def test_the_cron_script_uses_the_public_object_alone():
-    assert parts_used([Path(__file__).parents[1] / "tools" / "regroup.py"]) <= PUBLIC
+def test_the_cron_script_is_the_installed_command():
+    assert parts_used([Path(__file__).parents[1] / "tools" / "regroup.py"]) == {"cli"}
 
 
 def test_a_job_never_uses_the_public_object():

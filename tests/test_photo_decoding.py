@@ -11,14 +11,14 @@ from facestore.errors import InputError, NotFoundError
 from facestore.photos import decoding
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".heic", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".heic", ".avif", ".tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_format_comes_out_upright(tmp_path, suffix, orientation):
     size = 128, 64
     upright = ImageOps.exif_transpose(Image.open(paint(tmp_path / "a.png", size=size, orientation=orientation)))
     path = paint(tmp_path / f"b{suffix}", size=size, orientation=orientation, taken="2019:07:04 18:30:00")
     picture, header = decoding.decode(path, 1000)
-    assert header == (upright.size, orientation, "2019-07-04T18:30:00", [])
+    assert header[:4] == (upright.size, orientation, "2019-07-04T18:30:00", [])
     assert picture.size == upright.size
     assert patch(picture) == pytest.approx(patch(upright), abs=0.04)
     assert not picture.getexif()
@@ -77,7 +77,7 @@ def test_the_contents_decide_the_format(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:::PIL")
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".heic", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".heic", ".avif", ".tif", ".bmp", ".gif"])
 def test_a_damaged_file_is_read_or_refused_by_name(tmp_path, suffix):
     path = tmp_path / f"a{suffix}"
     paint(path, size=(64, 64), orientation=6, taken="2019:07:04 18:30:00")

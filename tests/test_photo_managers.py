@@ -39,6 +39,9 @@ IMMICH = """
                                    (#6, '[1,1,1]'), (#7, '[1,1,1]');
     INSERT INTO person VALUES (#1, #9, 'Grandma', #1), (#2, #9, 'Grandma', #2), (#3, #9, 'Zoë', #4), (#4, #9, '', #5),
                               (#5, #9, 'Moved to another person', #3);
+    DROP TYPE IF EXISTS sourcetype;
+    CREATE TYPE sourcetype AS ENUM ('machine-learning', 'exif', 'manual');
+    ALTER TABLE asset_face ADD "sourceType" sourcetype NOT NULL DEFAULT 'machine-learning';
 """
 SECOND_OWNER = "INSERT INTO person VALUES (#1, #8, 'What the partner calls her', #1);"
 
@@ -96,6 +99,10 @@ def psql():
             output(programs / "pg_ctl", "stop", "-D", "data", "-m", "immediate", **options)
 
 
+def chosen(query, all_names):
+    return query.replace("false AS all_names", f"{all_names} AS all_names")
+
+
 def imported(text, tmp_path, *fields):
     (tmp_path / "faces.csv").write_bytes(text)
     with facestore.open(tmp_path / "library.db", create=True) as catalog:
@@ -114,14 +121,24 @@ def imported(text, tmp_path, *fields):
     ],
     ids=["before 3.2", "from 3.2"],
 )
-def test_the_immich_query_confirms_only_feature_faces(psql, tmp_path, schema):
+@pytest.mark.parametrize(
+    ("source", "all_names", "name"),
+    [
+        ("machine-learning", False, None),
+        ("machine-learning", True, "Grandma"),
+        ("manual", False, "Grandma"),
+        ("exif", False, "Grandma"),
+    ],
+)
+def test_the_immich_query_confirms_a_guess_only_if_asked(psql, tmp_path, schema, source, all_names, name):
+    schema += f"""UPDATE asset_face SET "sourceType" = '{source}' WHERE id = #3;"""
     psql(re.sub(r"#(\d)", r"pg_temp.id(\1)", schema))
-    first, faces, people = imported(psql(IMMICH_QUERY), tmp_path, "name", "box", "embedding")
+    first, faces, people = imported(psql(chosen(IMMICH_QUERY, all_names)), tmp_path, "name", "box", "embedding")
     assert (first["path"], first["taken"], first["crop_px"]) == ("/data/a, b.jpg", "2019-07-14T23:30:00", 200)
     assert faces == [
         ("Grandma", [0.125, 0.25, 0.25, 0.5], [1, 0.5, -0.25]),
         ("Grandma", [0.875, -0.125, 0.25, 0.5], [0, 1, 0]),
-        (None, [0.125, 0.25, 0.25, 0.5], [1, 0.5, 0]),
+        (name, [0.125, 0.25, 0.25, 0.5], [1, 0.5, 0]),
         ("Zoë", [0.5, 0.25, 0.125, 0.25], None),
         (None, None, [0, 0, 1]),
     ]
@@ -129,15 +146,22 @@ def test_the_immich_query_confirms_only_feature_faces(psql, tmp_path, schema):
 
 
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="the sqlite3 shell is not installed")
-def test_the_photoprism_query_confirms_only_manual_names(tmp_path):
-    output("sqlite3", tmp_path / "index.db", script=PHOTOPRISM)
-    text = output("sqlite3", "-readonly", "-csv", "-header", tmp_path / "index.db", script=PHOTOPRISM_QUERY)
+@pytest.mark.parametrize(("source", "all_names", "name"), [("", False, None), ("", True, "Zoë"), ("xmp", False, "Zoë")])
+def test_the_photoprism_query_confirms_a_guess_only_if_asked(tmp_path, source, all_names, name):
+    output(
+        "sqlite3",
+        tmp_path / "index.db",
+        script=f"{PHOTOPRISM} UPDATE markers SET subj_src = '{source}' WHERE marker_uid = 'm3';",
+    )
+    text = output(
+        "sqlite3", "-readonly", "-csv", "-header", tmp_path / "index.db", script=chosen(PHOTOPRISM_QUERY, all_names)
+    )
     first, faces, people = imported(text, tmp_path, "key", "path", "name", "crop_px", "embedding")
     assert (first["taken"], first["box"]) == ("2019-07-14T23:30:00", [0.125, 0.25, 0.25, 0.5])
     assert faces == [
         ("m1", "/photoprism/originals/2019/a, b.jpg", "Zoë", 90, [1, 0.5, -0.25]),
         ("m2", "/photoprism/originals/2019/a, b.jpg", None, None, [0, 1, 0]),
-        ("m3", "/photoprism/storage/sidecar/c.heic.jpg", None, 60, [1, 0.5, 0]),
+        ("m3", "/photoprism/storage/sidecar/c.heic.jpg", name, 60, [1, 0.5, 0]),
         ("m4", "/photoprism/storage/sidecar/c.heic.jpg", "Zoë", 60, None),
     ]
     assert people == ["Zoë"]

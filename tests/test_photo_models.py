@@ -1,18 +1,17 @@
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import photographs  # noqa: F401 (skips without the photos extra)
 import pytest
-from photographs import Image, recogniser_file
 
 from facestore.errors import InputError, MissingExtraError, NotFoundError
-from facestore.photos import models
 from facestore.photos.files import fingerprint
 
 cv2 = pytest.importorskip("cv2", reason="the photos extra is not installed")
 hub = pytest.importorskip("huggingface_hub", reason="the photos extra is not installed")
 
-from facestore.photos.detection import FaceFinder, align  # noqa: E402
+from facestore.photos import models  # noqa: E402
+from facestore.photos.detection import FaceFinder  # noqa: E402
 
 
 @pytest.fixture
@@ -25,21 +24,6 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture(scope="module")
-def real_models(real_data):
-    return models.locate(real_data, recogniser_file())
-
-
-@pytest.fixture(scope="module")
-def finder(real_models):
-    return FaceFinder(real_models)
-
-
-@pytest.fixture(scope="module")
-def portrait(real_data):
-    return real_data / "photos" / "img_000.jpg"
-
-
 def test_the_models_are_fetched_once(folder, monkeypatch):
     cache, fetched = {}, []
 
@@ -50,7 +34,7 @@ def test_the_models_are_fetched_once(folder, monkeypatch):
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda repository, file: cache.get(file))
     monkeypatch.setattr(hub, "hf_hub_download", download)
     expected = folder / models.YUNET.file, folder / models.SFACE.file, "sface-2021dec", False
-    assert models.locate() == models.locate() == expected
+    assert models.locate()[:4] == models.locate()[:4] == expected
     assert fetched == ["opencv/face_detection_yunet", "opencv/face_recognition_sface"]
 
 
@@ -78,55 +62,43 @@ def test_a_model_folder_needs_no_hub_and_names_what_it_lacks(folder, monkeypatch
         models.locate()
 
 
+def network(path, *steps, weight=1.0):
+    """A recogniser that applies some operations to its input, and then a convolution."""
+    onnx = pytest.importorskip("onnx")
+    helper, names = onnx.helper, ["image", *(f"step{at}" for at in range(len(steps)))]
+    nodes = [
+        helper.make_node(step, [names[at]] if step == "Identity" else [names[at], "constant"], [names[at + 1]])
+        for at, step in enumerate(steps)
+    ]
+    nodes += [
+        helper.make_node("Conv", [names[-1], "kernel"], ["sum"]),
+        helper.make_node("Mul", ["sum", "constant"], ["out"]),
+    ]
+    values = {"constant": np.float32([2]), "kernel": np.full((2, 3, 112, 112), weight, "f")}
+    image, out = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+        for name, shape in (("image", [1, 3, 112, 112]), ("out", [1, 2, 1, 1]))
+    )
+    weights = [onnx.numpy_helper.from_array(value, name) for name, value in values.items()]
+    onnx.save(helper.make_model(helper.make_graph(nodes, "network", [image], [out], weights)), path)
+    return path
+
+
 def test_a_recogniser_is_named_by_its_contents(folder):
-    for name, contents in {"a": "one", "b": "one", "c": "two", "d": models.SFACE.repository}.items():
-        (folder / name).write_text(contents)
-    a, b, c, d = (models.locate(folder, folder / name) for name in "abcd")
-    assert a.name == b.name != c.name and a.signed
+    files = network(folder / "a"), network(folder / "b"), network(folder / "c", weight=2), folder / models.SFACE.file
+    a, b, c, d = (models.locate(folder, file) for file in files)
+    assert a.name == b.name == f"arcface-{fingerprint(folder / 'a')[:12]}" != c.name and a.signed
     assert (d.name, d.signed) == ("sface-2021dec", False)
 
 
-def test_a_file_that_is_no_model_is_refused_by_name(folder, real_data):
+@pytest.mark.parametrize("steps", [["Sub", "Mul"], ["Identity", "Sub", "Mul"], ["Div"], ["Mul", "Add"]])
+def test_a_recogniser_that_scales_its_own_input_is_given_plain_levels(folder, steps):
+    chosen = models.locate(folder, network(folder / "a", *steps))
+    assert not chosen.signed and chosen.name.endswith("-255")
+
+
+def test_a_file_that_is_no_model_is_refused_by_name(folder):
     with pytest.raises(InputError, match=r"yunet_2023mar\.onnx is not the YuNet"):
         FaceFinder(models.locate(folder))
-    for wrong in (folder / models.YUNET.file, real_data / models.YUNET.file):
-        with pytest.raises(InputError, match="is not an ONNX recogniser"):
-            FaceFinder(models.locate(real_data, wrong))
-
-
-def test_the_default_is_fed_as_opencvs_own_recogniser_class_feeds_it(real_models, portrait):
-    pixels = cv2.imread(str(portrait))
-    face = cv2.FaceDetectorYN.create(str(real_models.detector), "", (250, 250)).detect(pixels)[1][0]
-    theirs = cv2.FaceRecognizerSF.create(str(real_models.recogniser), "")
-    chip = theirs.alignCrop(pixels, face)
-    ours = align(Image.open(portrait), face[4:14].reshape(5, 2).astype(float))
-    assert np.abs(ours.astype(int) - chip[..., ::-1]).mean() < 0.2
-    expected = theirs.feature(chip).ravel()
-    vector = FaceFinder(real_models._replace(signed=False)).embed(chip[..., ::-1])
-    assert vector == pytest.approx(expected / np.linalg.norm(expected), abs=1e-5)
-
-
-@pytest.mark.parametrize("side", [200, 500, 1200, 2400, 3000, 5000])
-def test_a_face_of_any_size_in_a_large_photograph_is_found_once(tmp_path, finder, portrait, side):
-    original = finder.find(str(portrait))
-    canvas = Image.new("RGB", (4000, 3000), "grey")
-    canvas.paste(Image.open(portrait).resize((side, side)), (2000 - side // 2, 1500 - side // 2))
-    canvas.save(tmp_path / "a.jpg")
-    found = finder.find(str(tmp_path / "a.jpg"))
-    assert len(found.boxes) == 1
-    assert found.vectors[0] @ original.vectors[0] > 0.85
-    assert found.crop_px[0] == pytest.approx(original.crop_px[0] * side / 250, rel=0.2)
-
-
-@pytest.mark.parametrize("size", [(1, 1), (3, 2000), (5000, 2), (700, 500)])
-def test_a_blank_picture_of_any_shape_has_no_face(tmp_path, finder, size):
-    Image.new("RGB", size).save(tmp_path / "a.png")
-    assert finder.find(str(tmp_path / "a.png")).boxes.shape == (0, 4)
-
-
-def test_threads_find_what_one_thread_finds(finder, real_data):
-    paths = sorted(map(str, (real_data / "photos").iterdir()))[:12]
-    with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(finder.find, paths))
-    for path, found in zip(paths, together, strict=True):
-        assert np.allclose(found.vectors, finder.find(path).vectors, atol=1e-5)
+    with pytest.raises(InputError, match="is not an ONNX recogniser"):
+        models.locate(folder, folder / models.YUNET.file)

@@ -1,4 +1,5 @@
 """Scanning with a stand-in for the models, which takes each patch of a primary colour for a face."""
+# ruff: noqa: F401, F811 (fixtures)
 
 import json
 import os
@@ -11,67 +12,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from photographs import BLUE, GREEN, LEFT, MIDDLE, RED, RIGHT, packet, paint, patch, region
+from scanning import LOOSE, PAIR, START, catalog, faces, folder, searched
 
 import facestore
 from facestore.cli import main
 from facestore.jobs import scan as scanning
-
-pytest.importorskip("cv2", reason="the photos extra is not installed")
-
-from facestore.photos import decoding, detection, models
-
-PAIR = {RED: LEFT, GREEN: RIGHT}
-LOOSE = (0.025, 0.05, 0.3, 0.6)  # twice as wide and high as LEFT
-
-
-@pytest.fixture(autouse=True)
-def searched(monkeypatch):
-    """The names of the files in which faces were looked for."""
-    names = []
-
-    class ColourFinder:
-        def __init__(self, chosen):
-            self.dimension = 8 if chosen.name == "default" else 16
-
-        def find(self, path):
-            names.append(os.path.basename(path))
-            picture, header = decoding.decode(path, 400)
-            boxes = {at: box for at, colour in enumerate((RED, GREEN, BLUE)) if (box := patch(picture, colour))}
-            noise = np.random.default_rng(list(names[-1].encode())).normal(0, 0.02, self.dimension)
-            vectors = [np.eye(self.dimension, dtype="f")[at] + noise.astype("f") for at in boxes]
-            return detection.Found(header, np.reshape([*boxes.values()], (-1, 4)), np.full(len(boxes), 60), vectors)
-
-    monkeypatch.setattr(detection, "FaceFinder", ColourFinder)
-    monkeypatch.setattr(models, "locate", lambda folder, name: models.Models(None, None, name or "default", True))
-    monkeypatch.setattr(scanning, "regroup", lambda file, **options: "Regrouped.")
-    return names
-
-
-@pytest.fixture
-def folder(tmp_path):
-    paint(tmp_path / "photos" / "a.jpg", PAIR, taken="2019:07:04 18:30:00")
-    paint(tmp_path / "photos" / "trip" / "b.PNG", {BLUE: MIDDLE})
-    paint(tmp_path / "photos" / "trip" / "c.webp", {})
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def catalog(tmp_path, folder, searched):
-    """Face 1 is Grandma, on the left of a.jpg. Face 2 is on its right, and face 3 is in b.PNG."""
-    with facestore.open(tmp_path / "library.db", create=True) as catalog:
-        catalog.scan(folder)
-        catalog.confirm(1, "Grandma")
-        searched.clear()
-        yield catalog
-
-
-def faces(catalog):
-    query = """SELECT face_id, path, name, round(box_left, 1) FROM face_identities JOIN faces ON faces.id = face_id
-               ORDER BY face_id"""
-    return [(face, os.path.basename(path), name, left) for face, path, name, left in catalog.sql(query)]
-
-
-START = [(1, "a.jpg", "Grandma", 0.1), (2, "a.jpg", None, 0.8), (3, "b.PNG", None, 0.4)]
 
 
 def test_a_scan_records_every_photograph_and_face(catalog, folder):
@@ -92,7 +37,7 @@ def test_unchanged_and_touched_files_are_not_searched_again(catalog, folder, sea
 
 
 def test_thumbnails_and_other_files_are_passed_over(catalog, folder, searched):
-    for name in ("._a.jpg", ".thumbnails/a.jpg", "@eaDir/a.jpg", "a.gif"):
+    for name in ("._a.jpg", ".thumbnails/a.jpg", "@eaDir/a.jpg", "a.pcx"):
         paint(folder / name)
     (folder / "loop").symlink_to(folder)
     assert catalog.scan(folder).photographs == 3 and not searched

@@ -24,7 +24,7 @@ from facestore.formats.xmp import sidecars as xmp_sidecars
 from facestore.formats.xmp.regions import Packet, Verdict
 from facestore.formats.xmp.sidecars import Sidecars
 from facestore.photos.decoding import decode, read_header
-from facestore.photos.files import SUFFIXES
+from facestore.photos.kinds import SUFFIXES
 
 ELEMENTS = """<rdf:li rdf:parseType="Resource">
   <mwg-rs:Area rdf:parseType="Resource"><stArea:h>0.3</stArea:h><stArea:w> 0.15 </stArea:w>
@@ -63,7 +63,7 @@ def read(photograph, problems=None):
 def write(photograph, *faces, denied=(), dry_run=False):
     header = read_header(str(photograph))
     verdicts = [Verdict(box, name, denied.__contains__) for name, box in faces]
-    return Sidecars(SUFFIXES).write(str(photograph), verdicts, header.orientation, header.size, dry_run)
+    return Sidecars(SUFFIXES).write(str(photograph), verdicts, header.orientation, header.size, dry_run).changed
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ FAMILIES: dict[str, str] = {
     "history": "Take decisions back",
     "removal": "Move and remove (beyond undo)",
     "maintenance": "Look after the file",
+    "nightly": "Keep it up to date",
 }
 
 INTERRUPTED = 130  # what a shell reports for a program that Ctrl-C ended

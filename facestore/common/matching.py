@@ -5,6 +5,7 @@ Imports, XMP, scans and the markers of forgotten faces all use it, so the same b
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -43,6 +44,12 @@ def same_place(box: Sequence[float], other: Sequence[float]) -> bool:
         if abs(offset) >= min(length, other_length) / 2:
             return False
     return overlap(box, other) >= MIN_OVERLAP
+
+
+def same_shape(size: Sequence[int | None], other: Sequence[int]) -> bool:
+    """Whether boxes can carry over between two pictures of these widths and heights. The first may be unknown."""
+    width, height = size
+    return not (width and height) or math.isclose(width / height, other[0] / other[1], rel_tol=0.01)
 
 
 def match_faces(incoming: Sightings, stored: Sightings, redetected: bool = False) -> dict[int, int]:

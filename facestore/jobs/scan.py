@@ -6,29 +6,36 @@ a scan that is stopped leaves each photograph either done or as it was, and the 
 
 from __future__ import annotations
 
-import math
 import os
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from facestore.catalog.contents.faces import add_batches, require_model
-from facestore.catalog.contents.image_faces import faces_in, place_faces, place_of
-from facestore.catalog.contents.images import follow_moves, images_by_path, path_of, record_images
+from facestore.catalog.contents.image_faces import (
+    StoredFile,
+    faces_in,
+    place_faces,
+    place_of,
+    set_sharpness,
+    stored_files,
+)
+from facestore.catalog.contents.images import path_of, record_images
 from facestore.catalog.contents.markers import forgotten_boxes, move_forgotten_boxes
+from facestore.catalog.contents.xmp_names import outdate_names
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import whole_number
-from facestore.catalog.rows import Row
 from facestore.common.boxes import Box
-from facestore.common.matching import Sighting, match_boxes, match_faces
+from facestore.common.matching import Sighting, match_boxes, match_faces, same_place, same_shape
 from facestore.errors import InputError, NotFoundError
-from facestore.jobs.regroup import RegroupReport, regroup
+from facestore.jobs import folders as remembered
+from facestore.jobs.regroup import regroup
+from facestore.jobs.stock import ScanReport, take_stock
 from facestore.jobs.xmp import (
     BATCH,
     Named,
-    NamesReport,
     explained,
+    follow_turn,
     new_sidecars,
     read_named,
     read_names,
@@ -47,28 +54,14 @@ COMMIT_SECONDS = 3.0
 MOST_PX = 16_384
 
 
-@dataclass
-class ScanReport(NamesReport):
-    scanned: int = 0  # photographs searched for faces, being new or changed
-    unchanged: int = 0
-    moved: int = 0
-    faces_added: int = 0
-    faces_removed: int = 0  # gone from edited photographs, with no decision on them
-    model: str = ""
-    regroup: RegroupReport | None = None
-
-    def __str__(self) -> str:
-        counts = {"scanned": self.scanned, "unchanged": self.unchanged, "moved": self.moved}
-        for verb, number in (("added", self.faces_added), ("removed", self.faces_removed)):
-            counts[f"{'face' if number == 1 else 'faces'} {verb}"] = number
-        return self._line(counts | self._names())
-
-
 class Searched(NamedTuple):
     path: str
     facts: dict[str, Any]  # for its row of `images`
     found: Found
     named: Named
+    before: StoredFile
+    edited: bool
+    own_orientation: int
 
 
 def scan(
@@ -78,109 +71,115 @@ def scan(
     models: str | os.PathLike[str] | None,
     progress: Progress | None,
     threads: int | None,
+    exclude: str | Iterable[str] = (),
+    again: bool = False,
+    copies: bool = False,
 ) -> ScanReport:
+    report = scan_folder(file, folder, recogniser, models, progress or silent, threads, exclude, again, copies)
+    report.regroup = regroup(file, progress=progress, threads=threads)
+    return report
+
+
+def scan_folder(
+    file: Database,
+    folder: str | os.PathLike[str],
+    recogniser: str | os.PathLike[str] | None,
+    models: str | os.PathLike[str] | None,
+    progress: Progress,
+    threads: int | None,
+    exclude: str | Iterable[str] = (),
+    again: bool = False,
+    copies: bool = False,
+) -> ScanReport:
+    """A scan without its regroup."""
     from facestore.engine.workers import Workers
-    from facestore.photos import detection, files
+    from facestore.photos import detection
     from facestore.photos.models import locate
 
-    root, progress, sidecars = os.path.abspath(folder), progress or silent, new_sidecars()
-    if not os.path.isdir(root):
+    root, sidecars = os.path.abspath(folder), new_sidecars()
+    if not os.path.exists(root):
         raise NotFoundError(f"there is no folder {root}")
-    chosen = locate(models, recogniser)
+    choices = remembered.choices_for(file, root, recogniser, models, exclude)
+    chosen = locate(choices.models, choices.recogniser)
     require_model(file, chosen.name)
-    report = ScanReport(model=chosen.name)
+    report = ScanReport(model=chosen.name, folder=root)
     with detection.one_thread_each(), Workers(threads, progress) as workers:
         finder = detection.FaceFinder(chosen)
-        present = files.survey(root, report.problems, progress)
-        known = _follow_files(file, root, present, report, progress)
-        due = {path: stamp for path, stamp in present.items() if _stamp(known.get(path)) != stamp}
+        present, known = take_stock(file, choices, copies, report, progress)
+        settled = [] if again else [path for path, stamp in present.items() if known.get(path, ())[:2] == stamp]
+        retagged = [path for path in settled if known[path].sidecar_stamp != sidecars.stamp(path)]
+        read_names(file, retagged, sidecars, report, progress)
+        known |= stored_files(file, retagged)  # one that its sidecar has turned is due again
+        due = {path: stamp for path, stamp in present.items() if again or known.get(path, ())[:2] != stamp}
         searches = workers.stream(
-            "Finding faces", lambda path: _search(path, due[path], known.get(path), finder, sidecars), due
+            "Finding faces", lambda path: _search(path, due[path], known.get(path, StoredFile()), finder, sidecars), due
         )
         for batch in _batches(searches, report):
-            _take_faces(file, batch, known, report)
-    renamed = [path for path in present if path not in due and known[path].sidecar_stamp != sidecars.stamp(path)]
-    read_names(file, renamed, sidecars, report, progress)
+            _take_faces(file, batch, again, report)
     report.photographs, report.unchanged = len(present), max(len(present) - len(due) - report.moved, 0)
-    report.regroup = regroup(file, progress=progress, threads=threads)
     return report
 
 
 def photograph(file: Database, image_id: int, max_px: int) -> Image:
     from facestore.photos import decoding
 
-    return decoding.photograph(path_of(file, image_id), _pixels(max_px, "max_px"))
+    path = path_of(file, image_id)
+    return decoding.photograph(path, _pixels(max_px, "max_px"), _orientation(file, path))
 
 
 def crop(file: Database, face_id: int, size: int) -> Image:
     from facestore.photos import decoding
 
-    return decoding.crop(*place_of(file, face_id), _pixels(size, "size"))
+    path, box = place_of(file, face_id)
+    return decoding.crop(path, box, _pixels(size, "size"), _orientation(file, path))
 
 
-def _follow_files(
-    file: Database, root: str, present: dict[str, Stamp], report: ScanReport, progress: Progress
-) -> dict[str, Row]:
-    """Follow moved files, note those with only a new modification time, and give the images as they then stand."""
-    from facestore.photos import files
-
-    images = images_by_path(file)
-    known = {
-        path: files.Known(files.Stamp(image.file_size, image.modified_ns), image.fingerprint)
-        for path, image in images.items()
-        if image.fingerprint and image.file_size is not None
-    }
-    if fingerprints := files.fingerprints_of_lookalikes(present, known, progress):
-        moves = files.find_moves(present, known, fingerprints)
-        with file.writing():
-            follow_moves(file, moves)
-            images = images_by_path(file)
-            record_images(
-                file,
-                [
-                    {"path": path, "modified_ns": present[path].modified}
-                    for path, digest in fingerprints.items()
-                    if path in images and images[path].fingerprint == digest and images[path].modified_ns is not None
-                ],
-            )
-            images = images_by_path(file)
-        report.moved = len(moves)
-    inside = (path for path in images if path.startswith(os.path.join(root, "")) and path not in present)
-    report.missing = [path for path in inside if not os.path.exists(path)]
-    return images
+def _orientation(file: Database, path: str) -> int | None:
+    return stored_files(file, [path]).get(path, StoredFile()).orientation
 
 
-def _take_faces(file: Database, batch: list[Searched], known: dict[str, Row], report: ScanReport) -> None:
+def _take_faces(file: Database, batch: list[Searched], again: bool, report: ScanReport) -> None:
     import numpy as np
 
-    paths, boxes, sizes, vectors = [], [], [], []
     with file.writing():
         require_model(file, report.model)
-        record_images(file, [{"path": path, **facts} for path, facts, _, _ in batch])
+        record_images(file, [{"path": searched.path, **searched.facts} for searched in batch])
         for searched in batch:
-            found = searched.found
-            for row in _reconcile(file, searched, known.get(searched.path), report):
-                paths.append(searched.path)
-                boxes.append(found.boxes[row])
-                sizes.append(found.crop_px[row])
-                vectors.append(found.vectors[row])
-        if paths:
-            faces = FaceBatch(paths, np.array(vectors), boxes=np.array(boxes), crop_px=np.array(sizes))
-            faces.model = report.model
-            report.faces_added += add_batches(file, [faces]).added
+            _settle_orientation(file, searched)
+        rows = [(searched, row) for searched in batch for row in _reconcile(file, searched, again, report)]
+        if rows:
+            faces = FaceBatch([searched.path for searched, _ in rows], model=report.model)
+            faces.embeddings = np.array([searched.found.vectors[row] for searched, row in rows])
+            faces.boxes = np.array([searched.found.boxes[row] for searched, row in rows])
+            faces.crop_px = np.array([searched.found.crop_px[row] for searched, row in rows])
+            imported = add_batches(file, [faces])
+            sharp_px = [float(searched.found.sharp_px[row]) for searched, row in rows]
+            set_sharpness(file, zip(imported.ids, sharp_px, strict=True))
+            report.faces_added += imported.added
         take_names(file, {searched.path: searched.named for searched in batch}, report)
     report.scanned += len(batch)
+    report.faces_dropped += sum(searched.found.dropped for searched in batch)
+    cut_short = [searched.path for searched in batch if searched.found.header.cut_short]
+    report.problems += [f"{path}: the file ends early; the part that is there was searched" for path in cut_short]
 
 
-def _reconcile(file: Database, searched: Searched, before: Row | None, report: ScanReport) -> list[int]:
+def _settle_orientation(file: Database, searched: Searched) -> None:
+    """Record the orientation in which a photograph was searched. The boxes of an earlier scan turn with it."""
+    own, now, before = searched.own_orientation, searched.found.header.orientation, searched.before
+    if now != own or before.orientation:
+        same_pixels = before.fingerprint and not searched.edited
+        follow_turn(file, searched.path, own, (before.orientation or own) if same_pixels else now, now)
+
+
+def _reconcile(file: Database, searched: Searched, again: bool, report: ScanReport) -> list[int]:
     """Give the stored faces the boxes just found, so that the import matches them. Gives the rows to import.
 
     In an edited photograph a face that is not found again goes, or if a decision hangs on it, loses only its box.
+    One that an earlier scan found by mistake goes when the photograph is searched `again`.
     """
-    path, facts, found, _ = searched
-    edited = reframed = False
-    if before and before.fingerprint not in (None, facts["fingerprint"]):
-        edited, reframed = True, not _same_shape((before.width, before.height), found.header.size)
+    path, found, before = searched.path, searched.found, searched.before
+    edited = searched.edited and not found.header.cut_short  # the faces that are cut off may come back
+    reframed = not same_shape((before.width, before.height), found.header.size)
     boxes: list[Box] = [tuple(box) for box in found.boxes.tolist()]
     stored = faces_in(file, path)
     displaced = {face.id for face in stored if edited and (face.vector or reframed)}
@@ -190,8 +189,13 @@ def _reconcile(file: Database, searched: Searched, before: Row | None, report: S
         redetected=True,
     )
     pairs = {face_id: row for row, face_id in matches.items()}
-    lost = [face for face in stored if face.box and face.id in displaced and face.id not in pairs]
-    removed = [face.id for face in lost if face.disposable]
+    unseen = [face for face in stored if face.box and face.id not in pairs]
+    lost = [face for face in unseen if face.id in displaced]
+    thorough = again and before.fingerprint and not found.header.cut_short
+    removed = [face.id for face in (unseen if thorough else lost) if face.disposable]
+    places = [(face.box, boxes[pairs[face.id]]) for face in stored if face.box and face.id in pairs]
+    if edited and (reframed or not all(same_place(old, new) for old, new in places)):
+        outdate_names(file, path)
     if stored:
         place_faces(file, {face.id: None for face in lost} | {face: boxes[row] for face, row in pairs.items()}, removed)
     report.faces_removed += len(removed)
@@ -213,33 +217,26 @@ def _not_forgotten(file: Database, path: str, rows: list[int], boxes: list[Box],
     return [row for at, row in enumerate(rows) if at not in forgotten]
 
 
-def _same_shape(before: tuple[int | None, int | None], now: tuple[int, int]) -> bool:
-    width, height = before
-    return not (width and height) or math.isclose(width / height, now[0] / now[1], rel_tol=0.01)
-
-
-def _stamp(image: Row | None) -> tuple[int | None, int | None] | None:
-    return (image.file_size, image.modified_ns) if image else None
-
-
-def _search(path: str, stamp: Stamp, before: Row | None, finder: FaceFinder, sidecars: Sidecars) -> Searched | str:
-    """Read a photograph's faces, file facts and XMP names, or say why it cannot be read."""
+def _search(path: str, stamp: Stamp, before: StoredFile, finder: FaceFinder, sidecars: Sidecars) -> Searched | str:
+    """Read a photograph's faces, file facts and XMP, or say why it cannot be read."""
+    from facestore.photos.decoding import read_header
     from facestore.photos.files import fingerprint
 
     try:
-        found = finder.find(path)
-        facts: dict[str, Any] = {
-            "file_size": stamp.size,
-            "modified_ns": stamp.modified,
-            "fingerprint": fingerprint(path),
-        }
+        digest = fingerprint(path) if os.path.isfile(path) else None  # decoding says what else it is
+        edited = before.fingerprint not in (None, digest)
+        stale = edited and before.sidecar_stamp == sidecars.stamp(path)  # the edit may have been a turn
+        orientation = before.orientation if stale else sidecars.orientation(path)
+        found = finder.find(path, orientation)
+        own = read_header(path).orientation if orientation else found.header.orientation
     except (InputError, NotFoundError, OSError) as error:
         return explained(error, path)
+    named = read_named(path, found.header, sidecars, before, edited)
+    facts: dict[str, Any] = {"file_size": stamp.size, "modified_ns": stamp.modified, "fingerprint": digest}
     facts["width"], facts["height"] = found.header.size
-    if found.header.taken:  # else a date that an import or the user gave stays
-        facts["taken"] = found.header.taken
-    named = read_named(path, found.header, sidecars, before.sidecar_stamp if before else None)
-    return Searched(path, facts, found, named)
+    if named.own_time and before.fingerprint != digest:  # else a date that an import or the user gave stays
+        facts["taken"] = named.own_time
+    return Searched(path, facts, found, named, before, edited, own)
 
 
 def _batches(results: Iterator[Searched | str], report: ScanReport) -> Iterator[list[Searched]]:

@@ -1,4 +1,4 @@
-"""Confirmed names, from the XMP of a catalog's photographs and out to their sidecars.
+"""Names, times and turns, from the XMP of a catalog's photographs.
 
 Pillow and lxml are imported only once there is work for them.
 """
@@ -9,14 +9,15 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from facestore.catalog.contents.faces import add_batches
-from facestore.catalog.contents.image_faces import denies, faces_in
-from facestore.catalog.contents.images import images_by_path, paths_under, record_images
+from facestore.catalog.contents.image_faces import StoredFile, faces_in, move_boxes, set_orientation, stored_files
+from facestore.catalog.contents.images import paths_under, record_images
 from facestore.catalog.contents.markers import forgotten_boxes
+from facestore.catalog.contents.xmp_names import named_faces, record_names
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import clean_name
+from facestore.catalog.lookup import clean_name, fold
 from facestore.catalog.results import Conflict
 from facestore.common.matching import match_boxes
 from facestore.common.words import counted
@@ -64,70 +65,54 @@ class NamesReport(FileReport):
         }
 
 
-@dataclass
-class SidecarReport(FileReport):
-    written: list[str] = field(default_factory=list)  # sidecars
-    replaced: list[str] = field(default_factory=list)  # each name that was changed or taken out, with its file
-    dry_run: bool = False
-
-    def __str__(self) -> str:
-        sidecars = "sidecar" if len(self.written) == 1 else "sidecars"
-        return self._line({f"{sidecars} {'to write' if self.dry_run else 'written'}": len(self.written)})
-
-
 class Named(NamedTuple):
-    """What the XMP of one photograph says."""
+    """What the XMP and the other sidecars of one photograph say."""
 
     regions: list[Region]
     stamp: str | None
     problems: list[str]
+    corrected_time: str | None
+    own_time: str | None  # from the photograph itself
+    changed: bool  # since the catalog last read it
 
 
 def read_xmp(file: Database, folder: str | os.PathLike[str] | None, progress: Progress | None) -> NamesReport:
     report = NamesReport()
-    paths = paths_under(file, _absolute(folder))
+    paths = paths_under(file, absolute(folder))
     report.photographs = len(paths)
     read_names(file, paths, new_sidecars(), report, progress or silent)
     return report
 
 
-def write_xmp(
-    file: Database, folder: str | os.PathLike[str] | None, dry_run: bool, progress: Progress | None
-) -> SidecarReport:
-    from facestore.formats.xmp.regions import Verdict
-
-    paths = paths_under(file, _absolute(folder), decided_only=True)
-    images = images_by_path(file)
-    report, sidecars, in_step = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), {}
-    for path, header in _headers(paths, report, partial(progress or silent, "Writing sidecars")):
-        faces = faces_in(file, path)
-        unplaced = [face for face in faces if face.name and not face.box]
-        report.problems += [f"{path}: face {face.id} ({face.name}) has no box" for face in unplaced]
-        verdicts = [Verdict(face.box, face.name, partial(denies, file, face)) for face in faces if face.box]
-        was_read = path in images and images[path].sidecar_stamp == sidecars.stamp(path)
-        try:
-            changed = sidecars.write(path, verdicts, header.orientation, header.size, dry_run)
-        except (InputError, OSError) as error:
-            report.problems.append(explained(error, f"the sidecar of {path}"))
-            continue
-        _note_changes(changed, report)
-        if changed and not dry_run:
-            in_step[path] = was_read
-    if in_step:  # the next scan has no need to read back what the catalog itself said
-        sidecars = new_sidecars()
-        stamps = {path: sidecars.stamp(path) if was_read else READ_AGAIN for path, was_read in in_step.items()}
-        record_images(file, [{"path": path, "sidecar_stamp": stamp} for path, stamp in stamps.items()])
-    return report
-
-
 def read_names(file: Database, paths: list[str], sidecars: Sidecars, report: NamesReport, progress: Progress) -> None:
-    waiting: dict[str, Named] = {}
-    for path, header in _headers(paths, report, partial(progress, "Reading XMP")):
-        waiting[path] = read_named(path, header, sidecars)
+    """Take in the names and times in the photographs' XMP, and follow a turn that a sidecar records."""
+    images, waiting = stored_files(file, paths), {}
+    for path, header in headers(paths, report, partial(progress, "Reading XMP")):
+        image = images.get(path, StoredFile())
+        shown = header.turned(image.orientation)
+        wanted = header.turned(sidecars.orientation(path))
+        # The boxes of an app may follow either orientation, and only the app knows which.
+        if wanted.orientation != shown.orientation and (image.fingerprint or not faces_in(file, path)):
+            with file.writing():
+                follow_turn(file, path, header.orientation, shown.orientation, wanted.orientation)
+                record_images(
+                    file, [{"path": path, "width": wanted.size[0], "height": wanted.size[1], "modified_ns": None}]
+                )
+            shown = wanted
+        waiting[path] = read_named(path, shown, sidecars, image)
         if len(waiting) == BATCH:
             take_names(file, waiting, report)
             waiting = {}
     take_names(file, waiting, report)
+
+
+def follow_turn(file: Database, path: str, own: int, old: int, new: int) -> None:
+    """Record that a photograph is shown in another orientation, and move its boxes with it."""
+    from facestore.formats.xmp.boxes import displayed, stored
+
+    if old != new:
+        move_boxes(file, path, lambda box: displayed(stored(box, old), new))
+    set_orientation(file, path, None if new == own else new)
 
 
 def take_names(file: Database, photographs: Mapping[str, Named], report: NamesReport) -> None:
@@ -137,46 +122,86 @@ def take_names(file: Database, photographs: Mapping[str, Named], report: NamesRe
     if not photographs:
         return
     with file.writing():
-        rows = [(path, *row) for path, named in photographs.items() for row in _on_faces(file, path, named.regions)]
-        if rows:
+        placed = {path: _on_faces(file, path, named.regions) for path, named in photographs.items() if named.regions}
+        if rows := [(path, *region) for path, regions in placed.items() for region in regions]:
             paths, boxes, names = zip(*rows, strict=True)
             imported = add_batches(file, [FaceBatch(paths, boxes=np.array(boxes), names=names)])
             report.named += imported.named
             report.without_vector += imported.added
             report.conflicts += imported.conflicts
-        record_images(file, [{"path": path, "sidecar_stamp": named.stamp} for path, named in photographs.items()])
+            given = dict(zip(imported.ids, names, strict=True))
+            record_names(file, [row for path in placed for row in _seen(file, path, given, photographs[path].changed)])
+        images = stored_files(file, photographs)
+        record_images(
+            file, [_facts(path, named, images.get(path, StoredFile())) for path, named in photographs.items()]
+        )
     report.problems += [problem for named in photographs.values() for problem in named.problems]
 
 
+def _facts(path: str, named: Named, image: StoredFile) -> dict[str, Any]:
+    return {"path": path, "sidecar_stamp": named.stamp, "taken": named.corrected_time or image.taken or named.own_time}
+
+
+def _seen(file: Database, path: str, given: Mapping[Any, str], changed: bool) -> Iterator[tuple[int, int | None, str]]:
+    """The new rows of `xmp_names` after a photograph's faces were `given` names."""
+    for face in named_faces(file, path):
+        if face.id not in given:
+            continue
+        if fold(given[face.id]) in face.names:
+            if face.last_person_id != face.person_id:
+                yield face.id, face.person_id, "read"
+        elif changed and not face.how:
+            yield face.id, None, "read"
+
+
 def _on_faces(file: Database, path: str, regions: list[Region]) -> list[Region]:
-    """Give each region the box of the stored or forgotten face that it lies on, so the import changes no box."""
-    if not regions:
-        return []
-    boxes = [face.box for face in faces_in(file, path) if face.box] + forgotten_boxes(file, path)
+    """Give each region the box of the stored or forgotten face that it lies on, so the import changes no box.
+
+    A region that only repeats a suggestion is left out, even if another program has dropped its mark.
+    """
+    faces = [face for face in named_faces(file, path) if face.box]
+    boxes = [face.box for face in faces] + forgotten_boxes(file, path)
     pairs = match_boxes([region.box for region in regions], boxes)
-    return [region._replace(box=boxes[pairs[at]]) if at in pairs else region for at, region in enumerate(regions)]
+    guesses = {at for at, face in pairs.items() if face < len(faces) and faces[face].was_suggested_as(regions[at].name)}
+    return [
+        region._replace(box=boxes[pairs[at]]) if at in pairs else region
+        for at, region in enumerate(regions)
+        if at not in guesses
+    ]
 
 
 def new_sidecars() -> Sidecars:
     from facestore.formats.xmp.sidecars import Sidecars
-    from facestore.photos.files import SUFFIXES
+    from facestore.photos.kinds import RAW_SUFFIXES, SUFFIXES
 
-    return Sidecars(SUFFIXES)
+    return Sidecars(SUFFIXES, RAW_SUFFIXES)
 
 
-def read_named(path: str, header: Header, sidecars: Sidecars, last_stamp: str | None = None) -> Named:
-    """Read the named regions of a photograph's XMP.
+def read_named(path: str, header: Header, sidecars: Sidecars, before: StoredFile, edited: bool = False) -> Named:
+    """Read the named regions and the time taken in a photograph's XMP.
 
-    Sidecars that still have `last_stamp` are skipped: they were read before, and may describe the picture as it was.
+    The regions of sidecars that are as they were before an edit are skipped: they describe the picture as it was.
     """
+    from facestore.formats.xmp import dates
+    from facestore.formats.xmp.regions import embedded_packets
+
     stamp, regions = sidecars.stamp(path), []
     problems: list[str] = []
-    for region in sidecars.read(path, header.xmp, header.orientation, problems, embedded_only=stamp == last_stamp):
+    unchanged = stamp == before.sidecar_stamp
+    for region in sidecars.read(path, header.xmp, header.orientation, problems, embedded_only=edited and unchanged):
         try:
             regions.append(region._replace(name=clean_name(region.name)))
         except InputError as error:
             problems.append(f"the XMP of {path}: {error}")
-    return Named(regions, READ_AGAIN if problems else stamp, problems)
+    packets = [] if header.taken else embedded_packets(header.xmp, path, [])
+    own = (
+        header.taken
+        or dates.stated_time(packets, dates.TAKEN)
+        or header.digitised
+        or dates.stated_time(packets, dates.DIGITISED)
+    )
+    corrected = sidecars.corrected_time(path, own, problems)
+    return Named(regions, READ_AGAIN if problems else stamp, problems, corrected, own, edited or not unchanged)
 
 
 def explained(error: Exception, place: str) -> str:
@@ -184,11 +209,11 @@ def explained(error: Exception, place: str) -> str:
     return f"{place}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 
-def _absolute(folder: str | os.PathLike[str] | None) -> str | None:
+def absolute(folder: str | os.PathLike[str] | None) -> str | None:
     return None if folder is None else os.path.abspath(folder)
 
 
-def _headers(paths: list[str], report: FileReport, progress: partial[None]) -> Iterator[tuple[str, Header]]:
+def headers(paths: list[str], report: FileReport, progress: partial[None]) -> Iterator[tuple[str, Header]]:
     from facestore.photos.decoding import read_header
 
     for done, path in enumerate(paths):
@@ -199,9 +224,3 @@ def _headers(paths: list[str], report: FileReport, progress: partial[None]) -> I
             report.missing.append(path)
         except InputError as error:
             report.problems.append(str(error))
-
-
-def _note_changes(changed: Mapping[str, list[tuple[str, str]]], report: SidecarReport) -> None:
-    for sidecar, changes in changed.items():
-        report.written.append(sidecar)
-        report.replaced += [f"{sidecar}: {old} becomes {new or 'unnamed'}" for old, new in changes if old]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import math
 import os
 import re
 import stat
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from facestore.errors import InputError, MissingExtraError, NotFoundError
+from facestore.photos.kinds import RAW_SUFFIXES, suffix
 
 try:
     import pillow_heif
@@ -22,7 +24,8 @@ except ImportError as error:
 
 pillow_heif.register_heif_opener()
 
-FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "TIFF")  # by content; nothing else reaches a decoder, whatever its name
+# By content: nothing else reaches one of Pillow's decoders, whatever its name.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 MOST_PIXELS = 300_000_000  # of a JPEG; other formats have Pillow's own, lower limit
 CROP_MARGIN = 1.4  # a crop's side over the longer side of the face's box
 EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"
@@ -38,6 +41,10 @@ TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 TURNED_BY_DECODER = ("HEIF", "TIFF")  # Pillow gives these their displayed size and pixels by itself
+UNDONE_BY = {6: 8, 8: 6}  # every other orientation undoes itself
+# HEIF's quarter turns anticlockwise, then its mirroring (none, top to bottom, left to right), as EXIF orientations.
+HEIF_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
+LIBRAW_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
 
 
 class Header(NamedTuple):
@@ -45,56 +52,138 @@ class Header(NamedTuple):
     orientation: int  # EXIF's 1 to 8
     taken: str | None  # ISO 8601, by the camera's clock
     xmp: list[bytes]  # the embedded packets
+    digitised: str | None = None  # the same, or for a print, when it was scanned
+    cut_short: bool = False  # a JPEG that ends early, which only decoding shows
+
+    def turned(self, orientation: int | None) -> Header:
+        """The header of the same pixels under another orientation, if one is given."""
+        if orientation is None:
+            return self
+        swapped = (orientation >= 5) != (self.orientation >= 5)
+        return self._replace(size=self.size[::-1] if swapped else self.size, orientation=orientation)
 
 
 def read_header(path: str) -> Header:
-    with _opened(path) as image:
-        return _header(image)
+    with _errors_named(path):
+        if suffix(path) in RAW_SUFFIXES:
+            with _opened_raw(path) as raw:
+                return _raw_header(path, raw)
+        with _open(path) as image:
+            return _header(path, image)
 
 
-def decode(path: str, at_least: int) -> tuple[Image.Image, Header]:
-    """The upright RGB picture, at the cheapest size whose longer side is `at_least` pixels if the file has them."""
-    with _opened(path) as image:
-        header = _header(image)
-        scale = at_least / max(image.size)
-        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
-        image.load()
-        picture = _as_rgb(image)
-        if header.orientation in TURNS and image.format not in TURNED_BY_DECODER:
-            picture = picture.transpose(TURNS[header.orientation])
+def decode(path: str, at_least: int, orientation: int | None = None) -> tuple[Image.Image, Header]:
+    """The upright RGB picture, at the cheapest size whose longer side is `at_least` pixels if the file has them.
+
+    `orientation` replaces the file's own.
+    """
+    with _errors_named(path):
+        picture, own, applied = (_decode_raw if suffix(path) in RAW_SUFFIXES else _decode)(path, at_least)
+    header = own.turned(orientation)
+    if applied != header.orientation:
+        for step in (UNDONE_BY.get(applied, applied), header.orientation):
+            picture = picture.transpose(TURNS[step]) if step in TURNS else picture
     picture.info.clear()  # whoever saves the picture must not pass on an orientation or a location
     return picture, header
 
 
-def photograph(path: str, max_px: int) -> Image.Image:
-    picture, _ = decode(path, max_px)
+def photograph(path: str, max_px: int, orientation: int | None = None) -> Image.Image:
+    picture, _ = decode(path, max_px, orientation)
     picture.thumbnail((max_px, max_px))
     return picture
 
 
-def crop(path: str, box: Sequence[float], size: int) -> Image.Image:
+def crop(path: str, box: Sequence[float], size: int, orientation: int | None = None) -> Image.Image:
     """A square of `size` pixels around a box, slid inwards where it would cross the photograph's edge."""
     left, top, width, height = box
-    full_width, full_height = read_header(path).size
+    full_width, full_height = read_header(path).turned(orientation).size
     side = min(max(CROP_MARGIN * width * full_width, CROP_MARGIN * height * full_height, 1), full_width, full_height)
-    picture, _ = decode(path, math.ceil(max(full_width, full_height) * size / side))
+    picture, _ = decode(path, math.ceil(max(full_width, full_height) * size / side), orientation)
     side = min(side * picture.width / full_width, *picture.size)
     x = min(max((left + width / 2) * picture.width - side / 2, 0), picture.width - side)
     y = min(max((top + height / 2) * picture.height - side / 2, 0), picture.height - side)
     return picture.resize((size, size), box=(x, y, x + side, y + side), reducing_gap=3)
 
 
+def _decode(path: str, at_least: int) -> tuple[Image.Image, Header, int]:
+    """The pixels, the header, and the orientation that the decoder has already applied."""
+    with _open(path) as image:
+        header = _header(path, image)
+        try:
+            return _pixels(image, at_least), header, header.orientation if image.format in TURNED_BY_DECODER else 1
+        except OSError as error:
+            if not isinstance(image, JpegImagePlugin.JpegImageFile) or "truncated" not in str(error):
+                raise
+    with open(path, "rb") as file:  # Pillow's own switch for this is global, and would hide the damage
+        ended = JpegImagePlugin.JpegImageFile(io.BytesIO(file.read() + b"\xff\xd9"))
+    return _pixels(ended, at_least), header._replace(cut_short=True), 1
+
+
+def _pixels(image: Image.Image, at_least: int) -> Image.Image:
+    scale = at_least / max(image.size)
+    image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+    image.load()
+    return _as_rgb(image)
+
+
 @contextmanager
-def _opened(path: str) -> Iterator[Image.Image]:
+def _opened_raw(path: str) -> Iterator[Any]:
+    try:
+        import rawpy
+    except ImportError as error:
+        raise MissingExtraError("Reading raw files", "photos") from error
+    try:
+        with rawpy.RawPy() as raw:
+            raw.open_file(path)
+            yield raw
+    except rawpy.LibRawError as error:
+        cause = error.args[0].decode() if error.args and isinstance(error.args[0], bytes) else error
+        raise ValueError(f"not a raw file that LibRaw can read ({cause})") from error
+
+
+def _raw_header(path: str, raw: Any) -> Header:
+    """LibRaw gives no XMP. Most raw files are TIFF files too, and have it where a TIFF does."""
+    tags, packet = Image.Exif(), None
+    with open(path, "rb") as file, suppress(*DAMAGE):
+        tags.load_from_fp(file)
+        packet = tags.get(ExifTags.Base.XMLPacket)
+    moment = raw.other.timestamp  # the camera's clock, read as if it were in this machine's time zone
+    taken = moment.isoformat() if moment and moment.timestamp() > 0 else None
+    stored = Header((raw.sizes.width, raw.sizes.height), 1, taken, [packet] if isinstance(packet, bytes) else [])
+    return stored.turned(LIBRAW_ORIENTATIONS[raw.sizes.flip & 7])
+
+
+def _decode_raw(path: str, at_least: int) -> tuple[Image.Image, Header, int]:
+    """The camera's own JPEG preview if it is large enough and shows the whole frame, since developing is slow."""
+    with _opened_raw(path) as raw:
+        import rawpy
+
+        header = _raw_header(path, raw)
+        width, height = header.turned(1).size
+        with suppress(rawpy.LibRawNonFatalError, *DAMAGE):
+            if (thumbnail := raw.extract_thumb()).format == rawpy.ThumbFormat.JPEG:
+                preview = Image.open(io.BytesIO(thumbnail.data), formats=["JPEG"])
+                whole = math.isclose(preview.width / preview.height, width / height, rel_tol=0.02)
+                if whole and max(preview.size) >= min(at_least, 0.95 * max(width, height)):
+                    return _pixels(preview, at_least), header, 1
+        half = 2 * at_least <= max(width, height)
+        return (
+            Image.fromarray(raw.postprocess(half_size=half, use_camera_wb=True, user_flip=0).squeeze()).convert("RGB"),
+            header,
+            1,
+        )
+
+
+@contextmanager
+def _errors_named(path: str) -> Iterator[None]:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise OSError("not a regular file")
-        with _open(path) as image:
-            yield image
+        yield
     except (FileNotFoundError, NotADirectoryError) as error:
         raise NotFoundError(f"{path}: no such file") from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{path}: not a JPEG, PNG, WebP, HEIC or TIFF image") from error
+        raise InputError(f"{path}: not a JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF image") from error
     except DAMAGE as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or str(error).strip()}") from error
 
@@ -120,25 +209,38 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def _header(image: Image.Image) -> Header:
+def _header(path: str, image: Image.Image) -> Header:
     if image.format == "PNG":
         image.load()  # its metadata may follow the pixels
-    orientation, taken = _exif(image)
+    orientation, taken, digitised = _exif(image)
+    if image.format == "HEIF":
+        orientation = _heif_orientation(path)
     sideways = orientation >= 5 and image.format not in TURNED_BY_DECODER
-    return Header((image.height, image.width) if sideways else image.size, orientation, taken, _packets(image))
+    return Header(image.size[::-1] if sideways else image.size, orientation, taken, _packets(image), digitised)
 
 
-def _exif(image: Image.Image) -> tuple[int, str | None]:
-    """The orientation and the time taken. Damaged EXIF data is no reason to refuse sound pixels."""
-    orientation, taken = None, None
+def _heif_orientation(path: str) -> int:
+    """The turn that the container prescribes and the decoder applies. In HEIF, the EXIF tag is only a remark."""
+    with open(path, "rb") as file:
+        head = file.read(2**20)
+    start = head.find(b"ipco")  # the box of properties, after its length
+    properties = head[start : start + int.from_bytes(head[start - 4 : start])] if start >= 4 else b""
+    turn, mirror = (re.search(b"\0\0\0\x09" + name + b"(.)", properties, re.DOTALL) for name in (b"irot", b"imir"))
+    return HEIF_ORIENTATIONS[mirror[1][0] & 1 if mirror else None][turn[1][0] & 3 if turn else 0]
+
+
+def _exif(image: Image.Image) -> tuple[int, str | None, str | None]:
+    """The orientation, and the times taken and digitised. Damaged EXIF data is no reason to refuse sound pixels."""
+    orientation, taken, digitised = None, None, None
     try:
         exif = image.getexif()
-        orientation = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
+        orientation = exif.get(ExifTags.Base.Orientation)
         times = exif.get_ifd(ExifTags.IFD.Exif)
-        taken = _time(times.get(ExifTags.Base.DateTimeOriginal)) or _time(times.get(ExifTags.Base.DateTimeDigitized))
+        taken = _time(times.get(ExifTags.Base.DateTimeOriginal))
+        digitised = _time(times.get(ExifTags.Base.DateTimeDigitized))
     except DAMAGE:
         pass
-    return int(orientation) if orientation in TURNS else 1, taken
+    return int(orientation) if orientation in TURNS else 1, taken, digitised
 
 
 def _time(text: object) -> str | None:

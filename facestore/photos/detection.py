@@ -1,7 +1,13 @@
-"""Find faces with YuNet and turn each into a vector."""
+"""Find faces with YuNet, turn each upright, and give it a vector.
+
+YuNet's landmarks are rough on a small face, and wrong on one that is upside down, which it still takes for a face.
+Vectors from such landmarks resemble each other and nobody. So each face is found a second time in an enlarged crop,
+whichever way up YuNet is surest of it, and is dropped if that fails. `tools/benchmark_scan.py quality` measures this.
+"""
 
 from __future__ import annotations
 
+import cmath
 import math
 import threading
 from collections.abc import Iterator
@@ -11,31 +17,30 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from facestore.errors import InputError, MissingExtraError
+from facestore.errors import InputError
 from facestore.photos.decoding import Header, decode
-from facestore.photos.models import Models
+from facestore.photos.models import RECOGNISER, Models
+from facestore.photos.recognition import CHIP_PX, Recogniser, align, cut, cv2, detail_px
 from facestore.records import Array
-
-try:
-    import cv2
-except ImportError as error:
-    raise MissingExtraError("Scanning photographs", "photos") from error
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SEARCH_PX = 1280  # the longer side at which a photograph is searched
+PANORAMA = 1.9  # a picture whose sides are in a greater ratio is searched at the height of an ordinary one
+PANORAMA_PX = 960, 16_000  # its shorter side, unless that would take its longer side past the second
 LARGEST_FACE_PX = 300  # YuNet is trained on faces up to this size, so a reduced copy is searched for larger ones
 REDUCTION = 4
-LARGEST_DECODE_PX = 4096
+MOST_ENLARGED = 3.2  # times the size of the search, when a photograph is decoded again for its small faces
 MIN_SCORE = 0.8
 MAX_OVERLAP = 0.3
-CHIP_PX = 112
 
-# Where ArcFace and SFace expect the eyes, the tip of the nose and the corners of the mouth, as x + iy.
-TEMPLATE = np.array(
-    [38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j, 41.5493 + 92.3655j, 70.7299 + 92.2041j]
-)
+CLOSE_PX, CLOSE_FACE_PX = 160, 89  # the crop in which a face is found again, and the face's longer side in it
+CLOSE_MIN_SCORE = 0.7
+CLEARLY_UPRIGHT = 0.92  # no turned face scored this much
+TURNED_MIN_SCORE = 0.88  # for a face that lies sideways or upside down, which is rarer than a false detection
+TURNS = [cmath.rect(1, math.pi * eighth / 4) for eighth in (0, 1, -1, 2, -2, 3, -3, 4)]
+GLANCE_PX = 400  # the longer side at which a photograph with no upright face is tried the other ways up
 
 
 class Found(NamedTuple):
@@ -44,7 +49,15 @@ class Found(NamedTuple):
     header: Header
     boxes: Array  # (n, 4) left, top, width, height as fractions as displayed
     crop_px: Array  # (n,) the geometric mean of the box's sides, in the original's pixels
-    vectors: list[Array]  # n of (d,) float32, unit length
+    sharp_px: Array  # (n,) the size at which the face has real detail; at most its crop_px
+    vectors: list[Array]  # n of (d,) float32, as the recogniser gave them
+    dropped: int = 0  # detections that were no face at a closer look
+
+
+class Face(NamedTuple):
+    box: Array  # (4,) as fractions
+    chip: Array  # (112, 112, 3) uint8
+    turned: bool  # sideways or upside down as displayed
 
 
 class FaceFinder(threading.local):
@@ -52,56 +65,123 @@ class FaceFinder(threading.local):
 
     def __init__(self, models: Models) -> None:
         self._signed = models.signed
-        none = np.empty(0, np.uint8)
         with _loading(models.detector, "the YuNet face detector"):
-            weights = np.fromfile(models.detector, np.uint8)  # OpenCV cannot open every path that Python can
-            self._detector = cv2.FaceDetectorYN.create("onnx", weights, none, (64, 64), MIN_SCORE, MAX_OVERLAP)
-            self._detector.detect(np.zeros((64, 64, 3), np.uint8))
-        with _loading(models.recogniser, f"an ONNX recogniser that turns a {CHIP_PX} x {CHIP_PX} face into a vector"):
-            self._recogniser = cv2.dnn.readNetFromONNX(np.fromfile(models.recogniser, np.uint8))
-            self._output = self._recogniser.getUnconnectedOutLayersNames()[0]
+            self._detector = Detector(models.detector, MIN_SCORE)
+            self._close_detector = Detector(models.detector, CLOSE_MIN_SCORE)  # a change of input size is slow
+        with _loading(models.recogniser, RECOGNISER):
+            self._recogniser = Recogniser(models.graph)
             self.embed(np.full((CHIP_PX, CHIP_PX, 3), 100, np.uint8))
 
-    def find(self, path: str) -> Found:
-        picture, header = decode(path, SEARCH_PX)
-        boxes, landmarks = self._detect(picture)
-        crop_px = np.sqrt(np.prod(boxes[:, 2:] * header.size, axis=1))
-        if len(boxes):
-            full = max(header.size)
-            needed = min(math.ceil(full * CHIP_PX / crop_px.min()), full, LARGEST_DECODE_PX)
-            if needed > max(picture.size):  # small faces: go back for the detail that the reduced decoding left out
-                picture, _ = decode(path, needed)
-        return Found(header, boxes, crop_px, [self.embed(align(picture, face * picture.size)) for face in landmarks])
+    def find(self, path: str, orientation: int | None = None) -> Found:
+        """The faces in a photograph. `orientation` replaces the file's own."""
+        picture, header = decode(path, SEARCH_PX, orientation)
+        full, search_px = max(header.size), _search_px(header.size)
+
+        def enlarge(longer_side: float) -> Image:
+            """Go back, if need be, for the detail that a reduced decoding left out."""
+            nonlocal picture
+            if (needed := math.ceil(min(longer_side, full, MOST_ENLARGED * search_px))) > max(picture.size):
+                picture, _ = decode(path, needed, orientation)
+            return picture
+
+        def examine(boxes: Array) -> list[Face | None]:
+            if len(boxes):
+                enlarge(full * CHIP_PX / _sides(boxes, header).min())
+            return [self._look_closely(picture, box) for box in boxes]
+
+        pixels = _shrunk(np.asarray(enlarge(search_px)), search_px)
+        boxes = self._boxes(pixels, [0])
+        looks = examine(boxes)
+        if all(look is None or look.turned for look in looks) and (turns := self._likely_turns(pixels, any(looks))):
+            boxes = self._boxes(pixels, [0, *turns])
+            looks = examine(boxes)
+        faces = sorted(filter(None, looks), key=lambda face: -face.box[2] * face.box[3])
+        boxes = np.reshape([face.box for face in faces], (-1, 4))
+        crop_px = _sides(boxes, header)
+        sharp_px = np.minimum(crop_px, [detail_px(face.chip) for face in faces])
+        return Found(header, boxes, crop_px, sharp_px, [self.embed(face.chip) for face in faces], looks.count(None))
 
     def embed(self, chip: Array) -> Array:
-        """The unit vector of an aligned (112, 112, 3) uint8 RGB face."""
-        levels = np.ascontiguousarray(chip.transpose(2, 0, 1)[None], np.float32)
-        self._recogniser.setInput(levels / 127.5 - 1 if self._signed else levels)
-        output = self._recogniser.forward(self._output)
-        length = np.linalg.norm(output.ravel())
-        if output.shape not in ((1, output.size), (1, output.size, 1, 1)) or not 0 < length < np.inf:
-            raise InputError(f"the recogniser's output has shape {output.shape} and length {length:g}")
-        return output.ravel() / length
+        """The vector of an aligned (112, 112, 3) uint8 RGB face."""
+        return self._recogniser.embed(chip, self._signed)
 
-    def _detect(self, picture: Image) -> tuple[Array, Array]:
-        """Boxes (n, 4) and landmarks (n, 5, 2), as fractions of the picture."""
-        pixels = _shrunk(np.asarray(picture), SEARCH_PX)
-        rows = self._search(pixels)
-        if min(pixels.shape[:2]) > LARGEST_FACE_PX:
-            rows = _with_large_faces(rows, self._search(_shrunk(pixels, max(pixels.shape) // REDUCTION)), pixels)
-        corners = np.clip(np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), 0, 1)
-        boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
-        areas = boxes[:, 2] * boxes[:, 3]
-        order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
-        return boxes[order], rows[order, 4:14].reshape(-1, 5, 2)
+    def _boxes(self, pixels: Array, turns: list[int]) -> Array:
+        """(n, 4) boxes as fractions, from searches at these quarter turns. The surer of two on a face stays."""
+        rows = np.vstack([_turned_back(self._search(np.rot90(pixels, turn)), turn) for turn in turns])
+        if len(turns) > 1:
+            rows = rows[np.asarray(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, MAX_OVERLAP), int)]
+        return rows[_clipped(rows[:, :4])[:, 2:].min(axis=1) > 0, :4]
 
     def _search(self, pixels: Array) -> Array:
-        """YuNet's (n, 15) rows, of a box, five landmarks and a score, with lengths as fractions."""
+        rows = self._detector.search(pixels)
+        if min(pixels.shape[:2]) <= LARGEST_FACE_PX:
+            return rows
+        return _with_large_faces(rows, self._detector.search(_shrunk(pixels, max(pixels.shape) // REDUCTION)), pixels)
+
+    def _likely_turns(self, pixels: Array, has_turned_face: bool) -> list[int]:
+        """The quarter turns at which a print that was scanned the wrong way up may show faces."""
+        if has_turned_face:
+            return [1, 2, 3]
+        small = _shrunk(pixels, GLANCE_PX)
+        return [turn for turn in (1, 3, 2) if len(self._detector.search(np.rot90(small, turn)))]
+
+    def _look_closely(self, picture: Image, box: Array) -> Face | None:
+        """Find the face in a box again, enlarged and the right way up."""
+        left, top, width, height = box * (picture.size * 2)
+        centre, scale = complex(left + width / 2, top + height / 2), CLOSE_FACE_PX / max(width, height)
+        best = None
+        for turn in TURNS:
+            rows = self._close_detector.search(cut(picture, centre, scale * turn, CLOSE_PX))
+            central = np.abs(rows[:, :2] + rows[:, 2:4] / 2 - 0.5).max(axis=1) < 0.15
+            for row in rows[central & (rows[:, 14] >= (TURNED_MIN_SCORE if turn.real < 0.5 else 0))]:
+                if best is None or row[14] > best[0][14]:
+                    best = row, turn
+            if best and best[0][14] >= CLEARLY_UPRIGHT:
+                break
+        if best is None:
+            return None
+        row, turn = best
+        landmarks = centre + (row[4:14].reshape(5, 2) - 0.5) @ [1, 1j] * CLOSE_PX / (scale * turn)
+        return Face(_clipped(box[None])[0], align(picture, landmarks), turned=turn.real < 0.5)
+
+
+class Detector:
+    """YuNet."""
+
+    def __init__(self, path: Path, min_score: float) -> None:
+        weights, none = np.fromfile(path, np.uint8), np.empty(0, np.uint8)  # OpenCV cannot open every path
+        self._network = cv2.FaceDetectorYN.create("onnx", weights, none, (64, 64), min_score, MAX_OVERLAP)
+        self.search(np.zeros((64, 64, 3), np.uint8))
+
+    def search(self, pixels: Array) -> Array:
+        """(n, 15) rows, of a box, five landmarks and a score, with lengths as fractions of the RGB pixels."""
         height, width = pixels.shape[:2]
         padded = cv2.copyMakeBorder(pixels, 0, max(64 - height, 0), 0, max(64 - width, 0), cv2.BORDER_CONSTANT)
-        self._detector.setInputSize(padded.shape[1::-1])
-        _, rows = self._detector.detect(cv2.cvtColor(padded, cv2.COLOR_RGB2BGR))
+        self._network.setInputSize(padded.shape[1::-1])
+        _, rows = self._network.detect(cv2.cvtColor(padded, cv2.COLOR_RGB2BGR))
         return np.empty((0, 15)) if rows is None else rows / np.array([width, height] * 7 + [1])
+
+
+def _search_px(size: tuple[int, int]) -> int:
+    ratio = max(size) / min(size)
+    return min(round(PANORAMA_PX[0] * ratio), PANORAMA_PX[1]) if ratio > PANORAMA else SEARCH_PX
+
+
+def _sides(boxes: Array, header: Header) -> Array:
+    return np.sqrt(np.prod(_clipped(boxes)[:, 2:] * header.size, axis=1))
+
+
+def _clipped(boxes: Array) -> Array:
+    corners = np.clip(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), 0, 1)
+    return np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+
+
+def _turned_back(rows: Array, turn: int) -> Array:
+    """(n, 5) boxes and scores, from the (n, 15) rows of a picture that was turned anticlockwise `turn` times."""
+    left, top, width, height = rows[:, :4].T
+    for _ in range(turn):
+        left, top, width, height = 1 - top - height, left, height, width
+    return np.column_stack([left, top, width, height, rows[:, 14]])
 
 
 def _with_large_faces(fine: Array, coarse: Array, pixels: Array) -> Array:
@@ -121,25 +201,6 @@ def _shrunk(pixels: Array, longer_side: int) -> Array:
         return pixels
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-
-
-def align(picture: Image, landmarks: Array) -> Array:
-    """The (112, 112, 3) chip in which the (5, 2) landmarks, in pixels, lie closest to the template.
-
-    With points as complex numbers, a turn with a scaling is one factor, and least squares gives it directly.
-    """
-    points = landmarks @ [1, 1j]
-    centred = points - points.mean()
-    factor = np.vdot(centred, TEMPLATE - TEMPLATE.mean()) / np.vdot(centred, centred)
-    step = max(int(1 / abs(factor)), 1)  # a large face is averaged down first, since warping alone would alias
-    reach = CHIP_PX / abs(factor)
-    left, top = (round(value - reach) for value in landmarks.mean(axis=0))
-    patch = picture.crop((left, top, left + math.ceil(2 * reach), top + math.ceil(2 * reach))).reduce(step)
-    origin = complex(left, top) + (step - 1) / 2 * (1 + 1j)  # the centre of the patch's first pixel
-    shift = TEMPLATE.mean() + factor * (origin - points.mean())
-    factor *= step
-    matrix = np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
-    return cv2.warpAffine(np.asarray(patch), matrix, (CHIP_PX, CHIP_PX))
 
 
 @contextmanager

@@ -1,17 +1,17 @@
-"""The photographs in a folder, and which of them are files that the catalog knows under another path."""
+"""Which files are ones that the catalog knows under another path: moved, or copied."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from facestore.records import Progress, silent
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".tif", ".tiff"})
-SYSTEM_FOLDERS = frozenset({"@eadir", "#recycle", "#snapshot", "@recycle", "$recycle.bin"})  # thumbnails and bins
+FEWEST_COPIES = 3  # that can be a copy of a library
+COPIES_COMPARED = 10  # by their contents; the rest have the same names and sizes
 
 
 class Stamp(NamedTuple):
@@ -33,30 +33,48 @@ def fingerprint(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def survey(folder: str, problems: list[str], progress: Progress = silent) -> dict[str, Stamp]:
-    """The photographs under a folder, in order of name. Hidden files and links to folders are passed over."""
+def find_second_copies(
+    present: Mapping[str, Stamp], known: Mapping[str, Known], libraries: Iterable[str]
+) -> dict[tuple[str, str], list[str]]:
+    """New files that repeat most of the known ones, or most of those in one of the folders `libraries`.
 
-    def report(error: OSError) -> None:
-        problems.append(f"{error.filename}: {error.strerror}")
+    They are listed under the folder that was copied and the copy. An album of copies is too small a share to count.
+    """
+    new = [path for path in present if path not in known]
+    if len(new) < FEWEST_COPIES:
+        return {}
+    originals = defaultdict(list)
+    for path, (stamp, _) in known.items():
+        originals[os.path.basename(path), stamp.size].append(path)
+    pairs = defaultdict(list)
+    for path in new:
+        for old in originals.get((os.path.basename(path), present[path].size), ()):
+            pairs[_differing_folders(old, path)].append((old, path))
+    starts = [os.path.join(folder, "") for folder in libraries]
+    sizes = {start: sum(path.startswith(start) for path in known) for start in starts}
+    copies: dict[tuple[str, str], list[str]] = {}
+    for folders, alike in sorted(pairs.items(), key=lambda item: -len(item[1])):
+        library = max((size for start, size in sizes.items() if alike[0][0].startswith(start)), default=len(known))
+        if len(alike) < max(FEWEST_COPIES, library / 2) or any(folders[1] == copy for _, copy in copies):
+            continue
+        sample = alike[:: len(alike) // COPIES_COMPARED + 1]
+        if 2 * sum(_holds(path, known[old].fingerprint) for old, path in sample) > len(sample):
+            copies[folders] = [path for _, path in alike]
+    return copies
 
-    present: dict[str, Stamp] = {}
-    for parent, folders, names in os.walk(folder, onerror=report):
-        progress("Listing photographs", len(present), 0)
-        folders[:] = sorted(name for name in folders if name[0] != "." and name.lower() not in SYSTEM_FOLDERS)
-        for name in sorted(names):
-            if name[0] == "." or os.path.splitext(name)[1].lower() not in SUFFIXES:
-                continue
-            path = os.path.join(parent, name)
-            try:
-                path.encode()
-                status = os.stat(path)
-            except UnicodeEncodeError:
-                problems.append(f"{path}: the path is not valid Unicode, so rename it")
-            except OSError as error:
-                report(error)
-            else:
-                present[path] = Stamp(status.st_size, status.st_mtime_ns)
-    return present
+
+def _differing_folders(old: str, new: str) -> tuple[str, str]:
+    """Two paths without the ending that they share."""
+    while (name := os.path.basename(old)) and name == os.path.basename(new):
+        old, new = os.path.dirname(old), os.path.dirname(new)
+    return old, new
+
+
+def _holds(path: str, digest: str) -> bool:
+    try:
+        return os.path.isfile(path) and fingerprint(path) == digest
+    except OSError:
+        return False
 
 
 def fingerprints_of_lookalikes(

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from facestore.errors import InputError, MissingExtraError, NotFoundError
 from facestore.photos.files import fingerprint
+from facestore.photos.recognition import CHIP_PX, read_graph
 
 FOLDER_VARIABLE = "FACESTORE_MODELS"
+DEFAULT_NAME = "sface-2021dec"
+RECOGNISER = f"an ONNX recogniser that turns a {CHIP_PX} x {CHIP_PX} face into a vector"
 
 
 class Published(NamedTuple):
@@ -30,6 +33,7 @@ class Models(NamedTuple):
     recogniser: Path
     name: str  # of the recogniser, by its contents: a renamed file is the same model, and a retrained one is not
     signed: bool  # whether it takes levels from -1 to 1; SFace takes 0 to 255
+    graph: bytes = b""  # the recogniser, as OpenCV is to load it
 
 
 def locate(folder: str | os.PathLike[str] | None = None, recogniser: str | os.PathLike[str] | None = None) -> Models:
@@ -42,10 +46,15 @@ def locate(folder: str | os.PathLike[str] | None = None, recogniser: str | os.Pa
     path = files[1] if recogniser is None else Path(recogniser)
     digest = fingerprint(path)
     if digest == SFACE_SHA256:
-        return Models(files[0], path, "sface-2021dec", signed=False)
+        return Models(files[0], path, DEFAULT_NAME, False, path.read_bytes())
     if recogniser is None:
         raise InputError(f"{path} is damaged or another model (its SHA-256 differs): replace it with {SFACE}")
-    return Models(files[0], path, f"arcface-{digest[:12]}", signed=True)
+    try:
+        graph, scales_itself = read_graph(path)
+    except InputError as error:
+        raise InputError(f"{path} is not {RECOGNISER}: {error}") from error
+    # The name tells how the model is fed, since vectors of one file fed in two ways cannot be compared.
+    return Models(files[0], path, f"arcface-{digest[:12]}{'-255' if scales_itself else ''}", not scales_itself, graph)
 
 
 def _in_folder(wanted: list[Published], folder: Path) -> list[Path]:

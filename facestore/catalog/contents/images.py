@@ -14,17 +14,12 @@ from facestore.catalog.contents.missing import deleted_files
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Image, column, given, identifier, iso_time, several, whole_number
 from facestore.catalog.results import Removal
-from facestore.catalog.rows import ImageId, Row, Rows, fetch, with_image_ids
+from facestore.catalog.rows import ImageId, Rows, fetch, with_image_ids
 from facestore.common.words import sample
 from facestore.errors import ConflictError, InputError, NotFoundError
 
 _SEPARATORS = "/\\"
 _FACTS = ("width", "height", "taken", "file_size", "modified_ns", "fingerprint", "sidecar_stamp")
-
-_DECIDED_PATHS = """
-    SELECT DISTINCT path FROM faces JOIN images ON images.id = image_id WHERE faces.id IN (
-        SELECT face_id FROM confirmations UNION SELECT face_id FROM unconfirmed_faces
-        UNION SELECT face_id FROM rejections)"""
 
 
 def record_images(file: Database, images: Iterable[Mapping[str, Any]]) -> list[int]:
@@ -107,14 +102,10 @@ def stored_path(db: apsw.Connection, image: Image) -> str:
     return str(path)
 
 
-def images_by_path(file: Database) -> dict[str, Row]:
-    return {image.path: image for image in image_files(file)}
-
-
-def paths_under(file: Database, folder: str | None, decided_only: bool = False) -> list[str]:
-    """The paths of the images at or under `folder`; if asked, only of those with a decision about a name."""
+def paths_under(file: Database, folder: str | None) -> list[str]:
+    """The paths of the images at or under `folder`."""
     with file.reading() as db:
-        paths = column(db, _DECIDED_PATHS if decided_only else "SELECT path FROM images")
+        paths = column(db, "SELECT path FROM images")
         return sorted(paths if folder is None else set(paths).intersection(images_at(db, folder).values()))
 
 

@@ -34,6 +34,7 @@ CREATE TRIGGER image_dated AFTER UPDATE OF taken ON images WHEN NEW.taken IS NOT
 END;
 CREATE TRIGGER image_deleting BEFORE DELETE ON images BEGIN
     DELETE FROM faces WHERE image_id = OLD.id;
+    DELETE FROM turned_images WHERE image_id = OLD.id;
     UPDATE forgotten_faces SET image_id = NULL WHERE image_id = OLD.id;
 END;
 
@@ -66,6 +67,7 @@ CREATE TRIGGER face_deleting BEFORE DELETE ON faces BEGIN
     DELETE FROM ignored_faces WHERE face_id = OLD.id;
     DELETE FROM face_pairs WHERE face_id = OLD.id;
     DELETE FROM face_pairs WHERE other_face_id = OLD.id;
+    DELETE FROM xmp_names WHERE face_id = OLD.id;
 END;
 
 CREATE TRIGGER vector_inserted AFTER INSERT ON vectors BEGIN
@@ -113,6 +115,8 @@ CREATE TRIGGER person_deleting BEFORE DELETE ON people BEGIN
     DELETE FROM confirmations WHERE person_id = OLD.id;
     DELETE FROM rejections WHERE person_id = OLD.id;
     DELETE FROM former_names WHERE person_id = OLD.id;
+    DELETE FROM xmp_names WHERE person_id = OLD.id AND how IN ('read', 'written');
+    UPDATE xmp_names SET person_id = NULL WHERE person_id = OLD.id;
     DELETE FROM runners_up WHERE person_id = OLD.id;
     DELETE FROM doubts WHERE person_id = OLD.id;
     UPDATE doubts SET likelier_person_id = NULL WHERE likelier_person_id = OLD.id;

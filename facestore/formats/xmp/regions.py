@@ -1,56 +1,55 @@
-"""The face regions of one XMP packet, in the Metadata Working Group's schema.
+"""The face regions of one XMP packet.
 
-A region's area is a centre and a size, as fractions of the stored image, before EXIF rotation. Boxes here are
-facestore's: a corner and a size, as displayed. RDF lets any field be an attribute or an element, and any structure be
-bare or wrapped in an `rdf:Description`; `_fields` and `_text` hide that. Changes are made in the parsed tree, so all
-that facestore does not understand is written back as it was.
+Boxes here are facestore's: a corner and a size, as displayed. Changes are made in the parsed tree, so all that
+facestore does not understand is written back as it was.
+
+The names that are only suggestions are listed in a property of the photograph, `facestore:Suggested`. A mark on the
+region itself would be lost, since a manager that saves one face writes all the regions afresh.
 """
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+import copy
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from facestore.common.boxes import Box
 from facestore.common.matching import match_boxes, same_place
-from facestore.errors import InputError, MissingExtraError
-from facestore.formats.xmp.boxes import displayed, stored
+from facestore.errors import InputError
+from facestore.formats.xmp.boxes import STEPS, displayed, stored
+from facestore.formats.xmp.rdf import NS, RDF, STRUCTURE, Element, append, etree, fields_of, set_text, text_of
+from facestore.formats.xmp.schemas import MICROSOFT, MWG, SCHEMAS, Schema, add_face, box_of, is_face, name_of
 
-try:
-    from lxml import etree
-except ImportError as error:
-    raise MissingExtraError("Reading and writing XMP", "photos") from error
-
-Element: TypeAlias = Any
-
-NAMESPACES = {
-    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
-    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
-    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
-}
-MWG, AREA, DIMENSIONS = (f"{{{address}}}" for address in NAMESPACES.values())
-RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
-FOR_EXTENSION = "{http://ns.adobe.com/photoshop/1.0/}SidecarForExtension"
-ORIENTATION = "{http://ns.adobe.com/tiff/1.0/}Orientation"
-STRUCTURE = {RDF + "parseType": "Resource"}
+FOR_EXTENSION = NS["photoshop"] + "SidecarForExtension"
+ORIENTATION = NS["tiff"] + "Orientation"
+SUGGESTED = NS["facestore"] + "Suggested"
 EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/">\n<rdf:RDF xmlns:rdf="{RDF[1:-1]}">\n</rdf:RDF>\n</x:xmpmeta>'.encode()
 MOST_REGIONS = 1000
-PICASA_IGNORED = "ffffffffffffffff"  # what Picasa puts in place of a name
+LARGEST_COPIED = 2**16  # characters of a property; a longer one is a phone's depth map or a second picture
 
 
 class Region(NamedTuple):
     box: Box
-    name: str
+    name: str  # empty for a suggestion that facestore wrote
 
 
 class Verdict(NamedTuple):
     """What a catalog says of one face."""
 
     box: Box
-    name: str | None  # confirmed
-    denies: Callable[[str], bool]  # whether the user has decided against a name
+    name: str | None
+    denies: Callable[[str], bool]  # whether a name is to go although the face has no other
+    replaces: Callable[[str], bool] = bool  # whether a name that is there is older than the catalog's
+    suggested: bool = False
+    was_suggested: bool = False  # this catalog has written a suggestion for the face
+
+
+class Placed(NamedTuple):
+    """A region in the tree."""
+
+    schema: Schema
+    fields: Element
+    name: str
 
 
 class Packet:
@@ -74,176 +73,186 @@ class Packet:
 
     def stated(self, name: str) -> str:
         """A simple property of the photograph, or the empty string."""
-        return next(filter(None, (_text(subject, name) for subject in self._subjects())), "")
+        return next(filter(None, (text_of(subject, name) for subject in self._subjects())), "")
+
+    def orientation(self) -> int | None:
+        return next((number for number in STEPS if str(number) == self.stated(ORIENTATION)), None)
+
+    def properties(self) -> set[str]:
+        names = {name for subject in self._subjects() for name in [*subject.attrib, *(part.tag for part in subject)]}
+        return {name for name in names if isinstance(name, str) and not name.startswith(RDF)}
 
     def regions(self, orientation: int, problems: list[str]) -> list[Region]:
         """The named faces. One that cannot be placed is added to `problems` and does not spoil the others."""
-        regions = []
-        for face in self._faces():
-            if name := _name(face):
-                try:
-                    regions.append(Region(displayed(_box(face), orientation), name))
-                except ValueError as error:
-                    problems.append(f"{self.source} line {face.sourceline}: the region of {name!r} {error}")
+        regions: list[Region] = []
+        suggested = self._suggested()
+        for schema in SCHEMAS:
+            found = []
+            for face in self._faces(schema):
+                if name := name_of(schema, face):
+                    try:
+                        box = displayed(box_of(schema, face), orientation)
+                    except ValueError as error:
+                        problems.append(f"{self.source} line {face.sourceline}: the region of {name!r} {error}")
+                    else:
+                        found.append(Region(box, "" if name in suggested else name))
+            regions = joined(regions, found)
         return regions
 
-    def update(self, verdicts: Sequence[Verdict], orientation: int, size: tuple[int, int]) -> list[tuple[str, str]]:
+    def names_on(self, boxes: Sequence[Box], orientation: int) -> list[set[str]]:
+        """The names that any schema gives to the face in each box."""
+        found = self._regions_on([stored(box, orientation) for box in boxes])
+        return [{region.name for region in regions} - {""} for regions in found]
+
+    def update(
+        self, verdicts: Sequence[Verdict], orientation: int, size: tuple[int, int], disputed: dict[int, str]
+    ) -> list[tuple[str, str]]:
         """Bring the regions into line with a catalog, and return each change as the name before and after.
 
-        A region that is there keeps its area and its other fields. `size` is the displayed size in pixels.
+        A region that is there keeps its area and its other fields. A face with a name that its verdict does not
+        replace is left alone, and entered in `disputed` by its position. `size` is the displayed size in pixels.
         """
-        faces, boxes = self._placed_faces()
-        wanted = [stored(verdict.box, orientation) for verdict in verdicts]
-        pairs = match_boxes(wanted, boxes)
-        spare = set(range(len(faces))) - set(pairs.values())
-        changes = []
-        for index, verdict in enumerate(verdicts):
-            before = _name(faces[pairs[index]]) if index in pairs else ""
-            after = verdict.name or ("" if verdict.denies(before) else before)
-            if after == before:
-                continue
-            if index in pairs:  # with any repeats of the region, which would keep the old name alive
-                repeats = [at for at in spare if same_place(boxes[at], wanted[index])]
-                named = [faces[pairs[index]], *(faces[at] for at in repeats if before and _name(faces[at]) == before)]
+        boxes = [stored(verdict.box, orientation) for verdict in verdicts]
+        suggested, changes = self._suggested(), []
+        for index, (verdict, regions) in enumerate(zip(verdicts, self._regions_on(boxes), strict=True)):
+            names = {region.name for region in regions} - {""}
+            others = sorted(names - {verdict.name})
+            if verdict.name:
+                # Even the same name stands in a suggestion's way: if a person wrote it, it is no guess.
+                given = sorted(names if verdict.suggested else others)
+                if kept := [name for name in given if name not in suggested and not verdict.replaces(name)]:
+                    disputed[index] = kept[0]
+                    continue
+                going = others
+                regions += self._missing_regions(regions, boxes[index], size[::-1] if orientation >= 5 else size)
             else:
-                named = [self._add_face(wanted[index], size[::-1] if orientation >= 5 else size)]
-            try:
-                for face in named:
-                    _set_text(face, MWG + "Name", after)
-            except ValueError as error:
-                raise InputError(f"{self.source}: XML cannot hold the name {after!r}") from error
-            changes.append((before, after))
+                guesses = suggested if verdict.was_suggested else set()
+                going = [name for name in others if name in guesses or verdict.denies(name)]
+            after = verdict.name or ""
+            renamed = [region for region in regions if region.name in going or (after and not region.name)]
+            for region in renamed:
+                self._set_name(region, after)
+            if renamed:
+                changes += [(before, after) for before in going or [""]]
+            suggested = suggested - {*going, after} | ({after} if verdict.suggested else set())
+        self._set_suggested(suggested)
+        self._put_nameless_last()
         return changes
+
+    def adopt(self, other: Packet, left_out: Collection[str]) -> None:
+        """Copy the properties of another packet that this one lacks."""
+        wanted = other.properties() - self.properties() - set(left_out)
+        for subject in other._subjects():
+            attributes = {key: text for key, text in subject.attrib.items() if key in wanted}
+            attributes = {key: text for key, text in attributes.items() if len(text) <= LARGEST_COPIED}
+            parts = [part for part in subject if part.tag in wanted and len(part.text or "") <= LARGEST_COPIED]
+            if attributes or parts:
+                self._add_subject(attributes, subject.nsmap).extend(map(copy.deepcopy, parts))
 
     def _subjects(self) -> list[Element]:
         return list(self._rdf.iterchildren(etree.Element))
 
-    def _region_sets(self) -> list[Element]:
-        return [_fields(found) for subject in self._subjects() for found in subject.iterfind(MWG + "Regions")]
+    def _add_subject(self, attributes: dict[str, str], prefixes: dict[str, str]) -> Element:
+        about = {RDF + "about": self.stated(RDF + "about")}  # every description in a packet must have the same one
+        return append(self._rdf, RDF + "Description", about | attributes, prefixes)
 
-    def _faces(self) -> list[Element]:
-        items = [item for found in self._region_sets() for item in found.iterfind(f"{MWG}RegionList/*/{RDF}li")]
+    def _region_sets(self, schema: Schema) -> list[Element]:
+        return [fields_of(found) for subject in self._subjects() for found in subject.iterfind(schema.root)]
+
+    def _items(self, schema: Schema) -> list[Element]:
+        items = [item for found in self._region_sets(schema) for item in found.iterfind(f"{schema.listing}/*/{RDF}li")]
         if len(items) > MOST_REGIONS:
             raise InputError(f"{self.source}: more than the limit of {MOST_REGIONS:,} regions")
-        return [fields for fields in map(_fields, items) if _text(fields, MWG + "Type").lower() == "face"]
+        return items
 
-    def _placed_faces(self) -> tuple[list[Element], list[Box]]:
-        faces, boxes = [], []
-        for face in self._faces():
+    def _faces(self, schema: Schema) -> list[Element]:
+        return [fields for fields in map(fields_of, self._items(schema)) if is_face(schema, fields)]
+
+    def _placed_faces(self, schema: Schema) -> Iterator[tuple[Placed, Box]]:
+        for face in self._faces(schema):
             try:
-                boxes.append(_box(face))
+                yield Placed(schema, face, name_of(schema, face)), box_of(schema, face)
             except ValueError:
                 continue
-            faces.append(face)
-        return faces, boxes
 
-    def _add_face(self, box: Box, stored_size: tuple[int, int]) -> Element:
-        region_set = next(iter(self._region_sets()), None)
-        if region_set is None:
-            region_set = self._add_region_set(stored_size)
-        listing = _child(region_set, MWG + "RegionList")
-        bag = listing.find("*")
-        face = _append(_append(listing, RDF + "Bag") if bag is None else bag, RDF + "li", STRUCTURE)
-        _set_text(face, MWG + "Type", "Face")
-        left, top, width, height = box
-        numbers = {"x": left + width / 2, "y": top + height / 2, "w": width, "h": height}
-        area = {AREA + key: f"{value:.6f}" for key, value in numbers.items()}
-        _append(face, MWG + "Area", area | {AREA + "unit": "normalized"})
-        return face
+    def _regions_on(self, wanted: list[Box]) -> list[list[Placed]]:
+        """Each stored box's region in every schema, with any repeats of it, which would keep an old name alive."""
+        found: list[list[Placed]] = [[] for _ in wanted]
+        for schema in SCHEMAS:
+            placed = list(self._placed_faces(schema))
+            pairs = match_boxes(wanted, [box for _, box in placed])
+            spare = [placed[at] for at in set(range(len(placed))) - set(pairs.values())]
+            for index, at in pairs.items():
+                region = placed[at][0]
+                repeats = [
+                    other for other, box in spare if other.name == region.name and same_place(box, wanted[index])
+                ]
+                found[index] += [region, *(repeats if region.name else ())]
+        return found
 
-    def _add_region_set(self, stored_size: tuple[int, int]) -> Element:
-        about = {RDF + "about": self.stated(RDF + "about")}  # every description in a packet must have the same one
-        region_set = _append(_append(self._rdf, RDF + "Description", about, NAMESPACES), MWG + "Regions", STRUCTURE)
-        size = {DIMENSIONS + key: str(value) for key, value in zip("wh", stored_size, strict=True)}
-        _append(region_set, MWG + "AppliedToDimensions", size | {DIMENSIONS + "unit": "pixel"})
-        return region_set
+    def _missing_regions(self, regions: list[Placed], box: Box, stored_size: tuple[int, int]) -> list[Placed]:
+        """Add a face to the Working Group's regions, and to Microsoft's if the packet has those."""
+        if not self._region_sets(MWG):
+            prefixes = {prefix: NS[prefix][1:-1] for prefix in ("mwg-rs", "stArea", "stDim")}
+            region_set = append(self._add_subject({}, prefixes), MWG.root, STRUCTURE)
+            size = {NS["stDim"] + key: str(value) for key, value in zip("wh", stored_size, strict=True)}
+            append(region_set, NS["mwg-rs"] + "AppliedToDimensions", size | {NS["stDim"] + "unit": "pixel"})
+        lacking = [schema for schema in (MWG, MICROSOFT) if schema not in {region.schema for region in regions}]
+        return [
+            Placed(schema, add_face(schema, region_set, box), "")
+            for schema in lacking
+            for region_set in self._region_sets(schema)[:1]
+        ]
+
+    def _set_name(self, region: Placed, name: str) -> None:
+        try:
+            set_text(region.fields, region.schema.name, name)
+        except ValueError as error:
+            raise InputError(f"{self.source}: XML cannot hold the name {name!r}") from error
+
+    def _put_nameless_last(self) -> None:
+        """digiKam stops reading at the first region with no name."""
+        for schema in MWG, MICROSOFT:
+            items = self._items(schema)
+            named = [bool(text_of(fields_of(item), schema.name)) for item in items]
+            if named != sorted(named, reverse=True):
+                for item in [item for item, has_name in zip(items, named, strict=True) if not has_name]:
+                    item.getparent().append(item)
+
+    def _suggested(self) -> set[str]:
+        return {(item.text or "").strip() for item in self._rdf.iterfind(f"*/{SUGGESTED}/*/{RDF}li")}
+
+    def _set_suggested(self, names: set[str]) -> None:
+        if names == self._suggested():
+            return
+        for listing in self._rdf.findall(f"*/{SUGGESTED}"):
+            subject = listing.getparent()
+            subject.remove(listing)
+            if not len(subject) and len(subject.attrib) <= 1:
+                self._rdf.remove(subject)
+        if names:
+            bag = append(append(self._add_subject({}, {}), SUGGESTED), RDF + "Bag")
+            for name in sorted(names):
+                append(bag, RDF + "li").text = name
 
 
-def embedded_regions(packets: Sequence[bytes], source: str, orientation: int, problems: list[str]) -> list[Region]:
-    """The named faces in the packets of a photograph. A packet without regions is not parsed, so it may be damaged."""
-    regions = []
+def embedded_packets(packets: Sequence[bytes], source: str, problems: list[str]) -> list[Packet]:
+    """The packets of a photograph. A damaged one is a problem only if it has regions."""
+    parsed = []
     for data in packets:
-        if NAMESPACES["mwg-rs"].encode() in data:
-            try:
-                regions += Packet(data.rstrip(b"\0 \r\n"), source).regions(orientation, problems)
-            except InputError as error:
+        try:
+            parsed.append(Packet(data.rstrip(b"\0 \r\n"), source))
+        except InputError as error:
+            if any(etree.QName(schema.root).namespace.encode() in data for schema in SCHEMAS):
                 problems.append(str(error))
-    return regions
+    return parsed
 
 
-def _fields(structure: Element) -> Element:
-    wrapper = structure.find(RDF + "Description")
-    return structure if wrapper is None else wrapper
-
-
-def _text(fields: Element, name: str) -> str:
-    element = fields.find(name)
-    if element is None:
-        return fields.get(name, "").strip()
-    first_language = element.find(f"{RDF}Alt/{RDF}li")
-    return str((element if first_language is None else first_language).xpath("string()")).strip()
-
-
-def _name(face: Element) -> str:
-    name = re.sub(r"\s*[\t\r\n]\s*", " ", _text(face, MWG + "Name"))
-    return "" if name == PICASA_IGNORED else name
-
-
-def _box(face: Element) -> Box:
-    """A region's area in the stored image, cut to the image's edges."""
-    area = face.find(MWG + "Area")
-    if area is None:
-        raise ValueError("has no area")
-    area = _fields(area)
-    if (unit := _text(area, AREA + "unit")).lower() not in ("", "normalized"):
-        raise ValueError(f"is measured in {unit!r}, and not in fractions")
-    x, y, width, height = (_number(area, key) for key in "xywh")
-    if not (0 <= x <= 1 and 0 <= y <= 1 and 0 < width <= 2 and 0 < height <= 2):
-        raise ValueError(f"is empty or outside the photograph: centre {x:g}, {y:g} and size {width:g} x {height:g}")
-    left, top = max(x - width / 2, 0), max(y - height / 2, 0)
-    return left, top, min(x + width / 2, 1) - left, min(y + height / 2, 1) - top
-
-
-def _number(area: Element, key: str) -> float:
-    text = _text(area, AREA + key)
-    try:
-        number = float(text.replace(",", "."))  # some writers follow their locale; a fraction has no thousands
-    except ValueError:
-        number = math.nan
-    if math.isnan(number):
-        raise ValueError(f"has {text!r} where stArea:{key} should be a number" if text else f"has no stArea:{key}")
-    return number
-
-
-def _set_text(fields: Element, name: str, text: str) -> None:
-    """Set a field in the form that it has, or drop it if the text is empty."""
-    element = fields.find(name)
-    if element is not None and not text:
-        fields.remove(element)
-    elif not text:
-        del fields.attrib[name]
-    elif element is not None:
-        element[:], element.text = [], text
-    elif any(key.startswith(MWG) for key in fields.attrib):
-        fields.set(name, text)
-    else:
-        _append(fields, name).text = text
-
-
-def _child(parent: Element, name: str) -> Element:
-    found = parent.find(name)
-    return _append(parent, name) if found is None else found
-
-
-def _append(parent: Element, name: str, attributes: dict[str, str] | None = None, prefixes: Any = None) -> Element:
-    """A new last child, indented by its depth."""
-    indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
-    if len(parent):
-        parent[-1].tail = indent + " "
-    else:
-        parent.text = indent + " "
-    if name == MWG + "Area" and NAMESPACES["stArea"] not in parent.nsmap.values():
-        prefixes = {"stArea": NAMESPACES["stArea"]}
-    child = etree.SubElement(parent, name, attributes, prefixes)
-    child.tail = indent
-    return child
+def joined(regions: list[Region], others: list[Region]) -> list[Region]:
+    """`regions`, and those of `others` that are of further faces. A region given twice counts once."""
+    outranked = match_boxes([other.box for other in others], [region.box for region in regions])
+    every = list(regions)
+    for index, other in enumerate(others):
+        if index not in outranked and not match_boxes([other.box], [box for box, name in every if name == other.name]):
+            every.append(other)
+    return every

@@ -1,4 +1,4 @@
-"""Which sidecar files belong to a photograph, and the names in it and in them.
+"""Which sidecar files belong to a photograph, and the names, time and orientation in it and in them.
 
 digiKam, darktable and Immich put `a.jpg.xmp` beside `a.jpg`. Adobe's programs use `a.xmp`, which could as well be
 about `a.png`, so that form is believed only where it cannot mean another picture.
@@ -11,33 +11,75 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from facestore.common.matching import match_boxes
 from facestore.common.paths import replacing
 from facestore.errors import InputError
+from facestore.formats.xmp import dates
 from facestore.formats.xmp import regions as xmp
+from facestore.formats.xmp.rdf import NS
+from facestore.formats.xmp.schemas import MWG
 
 MOST_BYTES = 64 * 2**20  # editors keep their masks in sidecars, which then reach several megabytes
+# A copy of these in a sidecar would outrank a later correction in the photograph, or means nothing outside it.
+NEVER_COPIED = (xmp.ORIENTATION, NS["xmpNote"] + "HasExtendedXMP")
+
+
+class Listing(NamedTuple):
+    """The files of a folder."""
+
+    by_stem: dict[str, list[str]]  # in lower case
+    json: set[str]
+
+
+class Update(NamedTuple):
+    """What writing did to a photograph's sidecars."""
+
+    changed: dict[str, list[tuple[str, str]]]  # by file, each name before and after
+    disputed: dict[int, str]  # by the verdict's position, the name that was left in its place
 
 
 class Sidecars:
-    """The sidecars of many photographs. Each folder is listed once for a run of its photographs."""
+    """The sidecars of many photographs, for one pass over them. Each folder is listed once for a run of its files."""
 
-    def __init__(self, picture_suffixes: Collection[str]) -> None:
-        self._picture_suffixes = picture_suffixes
-        self._listing = functools.lru_cache(64)(_by_stem)
+    def __init__(self, picture_suffixes: Collection[str], raw_suffixes: Collection[str] = ()) -> None:
+        self._picture_suffixes, self._raw_suffixes = picture_suffixes, raw_suffixes
+        self._listing = functools.lru_cache(64)(_listing)
+        self._loaded = functools.lru_cache(16)(_load)
 
     def stamp(self, photograph: str) -> str | None:
         """Text that changes when a sidecar of the photograph comes, goes or changes."""
         stamps = []
-        for path in self._candidates(photograph):
-            try:
+        for path in self._candidates(photograph) + self._takeout(photograph):
+            with suppress(OSError):
                 status = os.stat(path)
-            except OSError:
-                continue
-            stamps.append(f"{status.st_size}:{status.st_mtime_ns}")
+                stamps.append(f"{status.st_size}:{status.st_mtime_ns}")
         return " ".join(stamps) or None
+
+    def orientation(self, photograph: str) -> int | None:
+        """The orientation that the photograph's own sidecar gives it, as when a manager has turned it."""
+        for path in self._candidates(photograph):
+            with suppress(InputError):  # reading the names reports it
+                if (packet := self._loaded(path)).orientation() and self._owns(packet, photograph):
+                    return packet.orientation()
+        return None
+
+    def corrected_time(self, photograph: str, camera: str | None, problems: list[str]) -> str | None:
+        """The time taken according to the sidecars, which is where managers put a correction of `camera`."""
+        for path in self._candidates(photograph):
+            with suppress(InputError):
+                packet = self._loaded(path)
+                time = dates.stated_time([packet], dates.TAKEN + (() if camera else dates.DIGITISED))
+                if time and self._describes(packet, photograph, None):
+                    return time
+        for path in self._takeout(photograph):
+            try:
+                return dates.takeout_time(_read(path), camera)
+            except ValueError as error:
+                problems.append(str(error) if isinstance(error, InputError) else f"{path}: {error}")
+        return None
 
     def read(
         self,
@@ -47,87 +89,153 @@ class Sidecars:
         problems: list[str],
         embedded_only: bool = False,
     ) -> list[xmp.Region]:
-        """A photograph's named faces. Where two sources name one face, a sidecar outranks the embedded XMP."""
-        sources = []
+        """A photograph's named faces, but for suggestions. For each face, a sidecar outranks the embedded XMP."""
+        regions: list[xmp.Region] = []
         for path in self._candidates(photograph):
             try:
-                packet = _load(path)
-                regions = packet.regions(orientation, problems)
-                if regions and self._describes(packet, photograph, orientation):
-                    sources.append(regions)
+                packet = self._loaded(path)
+                found = packet.regions(orientation, problems)
+                if found and self._describes(packet, photograph, orientation):
+                    regions = xmp.joined(regions, found)
             except InputError as error:
                 problems.append(str(error))
-        beside: list[xmp.Region] = functools.reduce(_joined, sources, [])
-        regions = _joined(beside, xmp.embedded_regions(embedded, photograph, orientation, problems))
-        return regions[len(beside) :] if embedded_only else regions
+        beside = len(regions)
+        for packet in xmp.embedded_packets(embedded, photograph, problems):
+            try:
+                regions = xmp.joined(regions, packet.regions(orientation, problems))
+            except InputError as error:
+                problems.append(str(error))
+        return [region for region in regions[beside if embedded_only else 0 :] if region.name]
+
+    def nameless(self, photograph: str, verdicts: Sequence[xmp.Verdict], orientation: int) -> list[int]:
+        """The positions of the faces that none of the photograph's own sidecars names, if it has any."""
+        boxes = [verdict.box for verdict in verdicts]
+        names = [packet.names_on(boxes, orientation) for packet in self._own(photograph)]
+        return [at for at, found in enumerate(zip(*names, strict=True)) if not any(found)]
 
     def write(
-        self, photograph: str, verdicts: Sequence[xmp.Verdict], orientation: int, size: tuple[int, int], dry_run: bool
-    ) -> dict[str, list[tuple[str, str]]]:
-        """Update the photograph's own sidecars, or start one. Returns the changes to each file that had any."""
-        packets = [packet for packet in map(_load, self._candidates(photograph)) if self._owns(packet, photograph)]
-        changed = {}
-        for packet in packets or [_load(photograph + ".xmp")]:
-            if changes := packet.update(verdicts, orientation, size):
-                changed[packet.source] = changes
-                if os.path.exists(packet.source) and not os.access(packet.source, os.W_OK):
-                    raise PermissionError(errno.EACCES, "the file is read-only", packet.source)
-                if not dry_run:
-                    with replacing(Path(packet.source)) as draft:
-                        draft.write_bytes(bytes(packet))
-        return changed
+        self,
+        photograph: str,
+        verdicts: Sequence[xmp.Verdict],
+        orientation: int,
+        size: tuple[int, int],
+        dry_run: bool,
+        embedded: Sequence[bytes] = (),
+        has_exif_time: bool = False,
+    ) -> Update:
+        """Update the photograph's own sidecars, or start one.
+
+        digiKam reads a sidecar in place of the embedded XMP. So one that has nothing but regions gets a copy of that.
+        """
+        update = Update({}, {})
+        left_out = NEVER_COPIED + (dates.TAKEN + dates.DIGITISED if has_exif_time else ())
+        for packet in self._own(photograph) or [_load(self._new_name(photograph))]:
+            before, is_new = bytes(packet), not os.path.exists(packet.source)
+            if packet.properties() <= {MWG.root, xmp.SUGGESTED}:
+                for source in xmp.embedded_packets(embedded, photograph, []):
+                    packet.adopt(source, left_out)
+            changes = packet.update(verdicts, orientation, size, update.disputed)
+            if bytes(packet) == before or (is_new and not changes and not any(verdict.name for verdict in verdicts)):
+                continue
+            update.changed[packet.source] = changes
+            if not is_new and not os.access(packet.source, os.W_OK):
+                raise PermissionError(errno.EACCES, "the file is read-only", packet.source)
+            if not dry_run:
+                with replacing(Path(packet.source)) as draft:
+                    draft.write_bytes(bytes(packet))
+        return update
+
+    def raw_twins(self, photograph: str) -> list[str]:
+        """The raw files with the same name as a picture."""
+        if _suffix(photograph) in self._raw_suffixes:
+            return []
+        folder = os.path.dirname(photograph)
+        return [os.path.join(folder, name) for name in self._namesakes(photograph, self._raw_suffixes)]
+
+    def _own(self, photograph: str) -> list[xmp.Packet]:
+        return [packet for packet in map(_load, self._candidates(photograph)) if self._owns(packet, photograph)]
+
+    def _new_name(self, photograph: str) -> str:
+        """Lightroom reads only the short form, and only for raw files."""
+        short = os.path.splitext(photograph)[0] + ".xmp"
+        if _suffix(photograph) in self._raw_suffixes and not self._rivals(photograph) and not os.path.lexists(short):
+            return short
+        return photograph + ".xmp"
 
     def _candidates(self, photograph: str) -> list[str]:
-        """The files named like its sidecars, the longer form first."""
+        """The files named like its XMP sidecars: the long form, the short one, then the long one of its raw file."""
         folder, name = os.path.split(photograph)
-        listing = self._listing(folder)
-        stem = os.path.splitext(name)[0]
+        listing = self._listing(folder).by_stem
+        twins = [os.path.basename(twin) for twin in self.raw_twins(photograph)]
         found = []
-        for base in dict.fromkeys([name, stem]):
+        for base in dict.fromkeys([name, os.path.splitext(name)[0], *twins]):
             for entry in listing.get(base.lower(), ()):
                 subject, suffix = os.path.splitext(entry)
-                anothers = subject != name and subject in listing.get(os.path.splitext(subject)[0].lower(), ())
-                if suffix.lower() == ".xmp" and not anothers:
+                if suffix.lower() == ".xmp" and (
+                    subject in (name, *twins) or subject not in listing.get(_stem(subject), ())
+                ):
                     found.append(os.path.join(folder, entry))
         return found
 
-    def _rivals(self, photograph: str) -> list[str]:
-        """The other pictures whose short sidecar would have the same name."""
+    def _takeout(self, photograph: str) -> list[str]:
         folder, name = os.path.split(photograph)
-        namesakes = self._listing(folder).get(os.path.splitext(name)[0].lower(), ())
-        return [other for other in namesakes if other != name and _suffix(other) in self._picture_suffixes]
+        present = self._listing(folder).json
+        return (
+            [os.path.join(folder, entry) for entry in dates.takeout_names(name) if entry in present][:1]
+            if present
+            else []
+        )
+
+    def _namesakes(self, photograph: str, suffixes: Collection[str]) -> list[str]:
+        folder, name = os.path.split(photograph)
+        alike = self._listing(folder).by_stem.get(_stem(name), ())
+        return [other for other in alike if other != name and _suffix(other) in suffixes]
+
+    def _rivals(self, photograph: str) -> list[str]:
+        """The other photographs whose short sidecar would have the same name. A raw file and its JPEG are one."""
+        is_raw = _suffix(photograph) in self._raw_suffixes
+        return self._namesakes(photograph, self._raw_suffixes if is_raw else self._picture_suffixes)
+
+    def _subject_suffix(self, packet: xmp.Packet, photograph: str) -> str:
+        """The kind of file that a sidecar is about, by its name or its own word. Empty if neither says."""
+        subject = os.path.basename(packet.source)[: -len(".xmp")].lower()
+        if subject != _stem(photograph):
+            return _suffix(subject)
+        return f".{extension.lower()}" if (extension := packet.stated(xmp.FOR_EXTENSION)) else ""
 
     def _owns(self, packet: xmp.Packet, photograph: str) -> bool:
-        if packet.source[: -len(".xmp")].lower() == photograph.lower():
-            return True
-        extension = packet.stated(xmp.FOR_EXTENSION)
-        return f".{extension.lower()}" == _suffix(photograph) if extension else not self._rivals(photograph)
+        suffix = self._subject_suffix(packet, photograph)
+        return suffix == _suffix(photograph) if suffix else not self._rivals(photograph)
 
-    def _describes(self, packet: xmp.Packet, photograph: str, orientation: int) -> bool:
-        """Whether the regions fit this photograph. Those of a raw file fit the JPEG that the camera saved with it."""
+    def _describes(self, packet: xmp.Packet, photograph: str, orientation: int | None) -> bool:
+        """Whether a sidecar fits this photograph. That of a raw file fits the JPEG that the camera saved with it."""
         if self._owns(packet, photograph):
             return True
-        extension, name = packet.stated(xmp.FOR_EXTENSION).lower(), os.path.basename(photograph)
-        if f".{extension}" in self._picture_suffixes:
+        suffix, name = self._subject_suffix(packet, photograph), os.path.basename(photograph)
+        if suffix in self._picture_suffixes:
             return False
         if rivals := self._rivals(photograph):
             doubt = f"may be about {' or '.join(sorted([name, *rivals]))}"
-        elif packet.stated(xmp.ORIENTATION) not in ("", str(orientation)):
-            doubt = f"is about a .{extension} file that is stored another way up"
+        elif orientation and packet.orientation() not in (None, orientation):
+            doubt = f"is about a {suffix} file that is stored another way up"
         else:
             return True
         raise InputError(f"{packet.source}: {doubt}. To use it for {name}, copy it to {name}.xmp")
 
 
-def _by_stem(folder: str) -> dict[str, list[str]]:
-    listing = defaultdict(list)
+def _listing(folder: str) -> Listing:
+    by_stem = defaultdict(list)
     try:
         names = sorted(os.listdir(folder))
     except OSError:
         names = []  # opening the photograph reports the cause
     for name in names:
-        listing[os.path.splitext(name)[0].lower()].append(name)
-    return listing
+        by_stem[_stem(name)].append(name)
+    return Listing(by_stem, {name for name in names if name.endswith(".json")})
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0].lower()
 
 
 def _suffix(name: str) -> str:
@@ -136,24 +244,16 @@ def _suffix(name: str) -> str:
 
 def _load(path: str) -> xmp.Packet:
     """The packet in a file, or an empty one where there is no file yet."""
-    if not os.path.lexists(path):
-        return xmp.Packet(b"", path)
+    return xmp.Packet(_read(path) if os.path.lexists(path) else b"", path)
+
+
+def _read(path: str) -> bytes:
     if not os.path.isfile(path):
         raise InputError(f"{path}: not a regular file")
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > MOST_BYTES:
                 raise InputError(f"{path}: larger than the limit of {MOST_BYTES // 2**20} MB for a sidecar")
-            return xmp.Packet(file.read(), path)
+            return file.read()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-
-
-def _joined(regions: list[xmp.Region], others: list[xmp.Region]) -> list[xmp.Region]:
-    """`regions`, and those of `others` that are of further faces. A region given twice counts once."""
-    outranked = match_boxes([other.box for other in others], [region.box for region in regions])
-    joined = list(regions)
-    for index, other in enumerate(others):
-        if index not in outranked and not match_boxes([other.box], [box for box, name in joined if name == other.name]):
-            joined.append(other)
-    return joined
