@@ -85,7 +85,8 @@ CREATE INDEX confirmations_by_person ON confirmations (person_id);
 
 CREATE TABLE affirmations (
     -- The user's. A confirmation that was repeated after a regroup doubted it. It goes with that confirmation.
-    face_id INTEGER PRIMARY KEY REFERENCES faces
+    face_id   INTEGER PRIMARY KEY REFERENCES faces,
+    person_id INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE rejections (
@@ -106,16 +107,43 @@ CREATE TABLE ignored_cluster_faces (
     face_id INTEGER PRIMARY KEY REFERENCES faces
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE face_pairs (
-    -- The user's. Decisions about unnamed clusters, held against faces because clusters come and go.
-    face_id       INTEGER NOT NULL REFERENCES faces,
-    other_face_id INTEGER NOT NULL REFERENCES faces,
-    verdict       TEXT NOT NULL  -- 'detached' is 'different', said of face_id alone and not of its cluster
-                  CHECK (verdict IN ('same', 'different', 'detached')),
-    PRIMARY KEY (face_id, other_face_id),
-    CONSTRAINT "a pair is two faces" CHECK (face_id <> other_face_id)
+CREATE TABLE marks (
+    -- The user's. A decision about two sets of faces, such as two clusters: that they are one person, or are not.
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,  -- rises in the order made
+    verdict   TEXT NOT NULL                       -- 'detached' is 'different', where it is side 1 that must leave
+              CHECK (verdict IN ('same', 'different', 'detached')),
+    person_id INTEGER REFERENCES people,          -- who side 2 was, if named: no face of side 1 is this person
+    inferred  INTEGER NOT NULL DEFAULT 0 CHECK (inferred IN (0, 1)),  -- not said, but implied by a split or an unignore
+    made      TEXT DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now'))    -- NULL if unknown
+) STRICT;
+CREATE INDEX marks_by_person ON marks (person_id) WHERE person_id IS NOT NULL;
+
+CREATE TABLE marked_faces (
+    -- The user's. The faces that a mark was said of: every member that the clusters had then.
+    mark_id INTEGER NOT NULL REFERENCES marks,
+    face_id INTEGER NOT NULL REFERENCES faces,
+    side    INTEGER NOT NULL CHECK (side IN (1, 2)),
+    PRIMARY KEY (mark_id, face_id)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX face_pairs_by_other ON face_pairs (other_face_id);
+CREATE INDEX marked_faces_by_face ON marked_faces (face_id, side);
+
+CREATE TABLE merges (
+    -- The user's. Someone who was merged into a person, kept so that a split can give back what they brought.
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    person_id INTEGER NOT NULL REFERENCES people,
+    born      TEXT,                                           -- their own birth date
+    gave_born INTEGER NOT NULL CHECK (gave_born IN (0, 1))    -- the person had none, and took it
+) STRICT;
+CREATE INDEX merges_by_person ON merges (person_id);
+
+CREATE TABLE merged_faces (
+    -- The user's. What had been said of a face and of someone who was then merged.
+    merge_id INTEGER NOT NULL REFERENCES merges,
+    face_id  INTEGER NOT NULL REFERENCES faces,
+    fact     TEXT NOT NULL CHECK (fact IN ('confirmed', 'rejected', 'rejected by both')),
+    PRIMARY KEY (merge_id, face_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX merged_faces_by_face ON merged_faces (face_id);
 
 CREATE TABLE unconfirmed_faces (
     -- The user's, kept by triggers. Faces whose confirmation was withdrawn, which no import names again.
@@ -193,7 +221,7 @@ CREATE TABLE history_rows (
     -- The user's. Each row that a decision changed, for undo.
     history_id INTEGER NOT NULL REFERENCES history,
     table_name TEXT NOT NULL,
-    old_row    TEXT,  -- a JSON array of the columns; NULL when the decision inserted the row
+    old_row    TEXT,  -- a JSON array of the columns, then [name, value] for an app's own; NULL for an insertion
     new_row    TEXT   -- NULL when it deleted the row
 ) STRICT;
 CREATE INDEX history_rows_by_entry ON history_rows (history_id);
@@ -211,7 +239,7 @@ CREATE TABLE clusters (
 CREATE INDEX clusters_by_person ON clusters (person_id) WHERE person_id IS NOT NULL;
 
 CREATE TABLE cluster_vectors (
-    -- Derived. What a cluster looks like, as of the last regroup. The row goes when a face leaves or changes its vector.
+    -- Derived. What a cluster looks like, as of the last regroup. It goes when a face leaves or gets a new vector.
     cluster_id INTEGER PRIMARY KEY REFERENCES clusters,
     shots      INTEGER,  -- its faces, with copies counted once
     cohesion   REAL,
@@ -233,6 +261,26 @@ CREATE TABLE suggestions (
 ) STRICT;
 CREATE INDEX suggestions_by_cluster ON suggestions (cluster_id, status, confidence);
 CREATE INDEX suggestions_by_person ON suggestions (person_id, status, confidence) WHERE person_id IS NOT NULL;
+
+CREATE TABLE mark_places (
+    -- Derived, kept by triggers. Where each marked face is shown, so that a rule about a whole side is one look-up.
+    face_id    INTEGER NOT NULL,
+    mark_id    INTEGER NOT NULL,
+    side       INTEGER NOT NULL,
+    cluster_id INTEGER,           -- NULL when it is alone
+    person_id  INTEGER,
+    confirmed  INTEGER NOT NULL,  -- 1 when confirmed as that person
+    PRIMARY KEY (face_id, mark_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX mark_places_by_cluster ON mark_places (mark_id, side, cluster_id);
+CREATE INDEX mark_places_by_person ON mark_places (mark_id, side, person_id, confirmed);
+
+CREATE TABLE folded_names (
+    -- Derived. Each name without its case, Unicode form and spacing. A look-up adds those that another client wrote.
+    person_id INTEGER PRIMARY KEY REFERENCES people,
+    folded    TEXT NOT NULL
+) STRICT;
+CREATE INDEX folded_names_by_name ON folded_names (folded);
 
 CREATE TABLE runners_up (
     -- Derived. Other people whom a face may be, as of the last regroup. Read it through `face_runners_up`.

@@ -16,7 +16,7 @@ from facestore.catalog.contents import images as image_contents
 from facestore.catalog.contents.folders import Folder
 from facestore.catalog.decisions import clusters as cluster_decisions
 from facestore.catalog.decisions import faces as face_decisions
-from facestore.catalog.decisions import forgetting, history, people
+from facestore.catalog.decisions import forgetting, history, ignoring, merging, people, splitting
 from facestore.catalog.file.connection import BUSY_TIMEOUT, Database
 from facestore.catalog.lookup import Ids, Image, Key, Person
 from facestore.catalog.maintenance import tasks
@@ -411,7 +411,10 @@ class Catalog:
     # Decisions about faces
 
     def confirm(self, face_ids: Ids, person: Person) -> Decision:
-        """Confirm faces as a person, whatever was decided about them before. A new name creates the person."""
+        """Confirm faces as a person, whatever was decided about them before. A new name creates the person.
+
+        Repeating a confirmation that is in `doubtful_confirmations` ends the doubt for good.
+        """
         return face_decisions.confirm(self._file, face_ids, person)
 
     def unconfirm(self, face_ids: Ids) -> Decision:
@@ -424,24 +427,28 @@ class Catalog:
 
     def ignore(self, face_ids: Ids) -> Decision:
         """Keep faces out of every group, such as strangers and posters. A confirmation on one is withdrawn."""
-        return face_decisions.ignore(self._file, face_ids)
+        return ignoring.ignore(self._file, face_ids)
 
     def unignore(self, face_ids: Ids) -> Decision:
         """Let ignored faces be grouped again."""
-        return face_decisions.unignore(self._file, face_ids)
+        return ignoring.unignore(self._file, face_ids)
 
     # Decisions about clusters
 
     def name_cluster(self, cluster_id: int, person: Person, all_faces: bool = False) -> Decision:
-        """Confirm a cluster's surest few faces as this person, so that the rest are suggested; or confirm them all.
+        """Confirm three faces that span a cluster as this person, so that the rest are suggested; or confirm all.
 
         A face that was rejected as this person stays so.
         """
         return cluster_decisions.name_cluster(self._file, cluster_id, person, all_faces)
 
     def ignore_cluster(self, cluster_id: int) -> Decision:
-        """Ignore every face of a cluster that is not confirmed."""
-        return cluster_decisions.ignore_cluster(self._file, cluster_id)
+        """Ignore every face of a cluster that is not confirmed. If it is unnamed, ignore its later faces too."""
+        return ignoring.ignore_cluster(self._file, cluster_id)
+
+    def unignore_cluster(self, cluster_id: int) -> Decision:
+        """Bring back an ignored cluster. Its id is on the rows of `faces(status="ignored")`."""
+        return ignoring.unignore_cluster(self._file, cluster_id)
 
     def detach(self, face_ids: Ids, person: Person | None = None) -> Decision:
         """Take faces out of their unnamed clusters for good. They stay free for any other, or become `person`."""
@@ -458,11 +465,11 @@ class Catalog:
     def apply_split(self, person: Person | None, face_ids: Ids, name: Person) -> Decision:
         """Give some of a person's faces, such as a group that `split` proposed, to someone else.
 
-        Those that were confirmed stay confirmed, and so are a few on a side with none. The others that move are
-        rejected as the first person, until the two are merged.
+        Those that were confirmed stay confirmed, and so are a few on a side with none. The faces that move stay
+        apart from the first person until a later decision says otherwise. Parting a merge gives back what each had.
         With None for `person` the faces leave an unnamed cluster, and the rest of it stays unnamed.
         """
-        return cluster_decisions.apply_split(self._file, person, face_ids, name)
+        return splitting.apply_split(self._file, person, face_ids, name)
 
     # Decisions about people
 
@@ -476,7 +483,7 @@ class Catalog:
 
     def merge(self, person: Person, into: Person) -> Decision:
         """Merge two people. The second takes the first's confirmations, rejections and, lacking one, birth date."""
-        return people.merge(self._file, person, into)
+        return merging.merge(self._file, person, into)
 
     def hide(self, person: Person, hidden: bool = True) -> Decision:
         """Leave a person out of listings, or show them again. Their faces are still recognised as theirs."""
@@ -485,6 +492,10 @@ class Catalog:
     def set_birth_date(self, person: Person, born: str | date | None) -> Decision:
         """Set a birth date, or clear it with None. The person is never suggested in a photograph dated earlier."""
         return people.set_birth_date(self._file, person, born)
+
+    def set_cover(self, person: Person, face_id: int | None) -> Decision:
+        """Choose one of a person's faces as their cover, which confirms it. None leaves the choice to facestore."""
+        return people.set_cover(self._file, person, face_id)
 
     def delete_person(self, person: Person) -> Decision:
         """Delete a person and the decisions about them. Their faces stay, unnamed; `forget` erases those too."""
@@ -503,12 +514,13 @@ class Catalog:
         """The decisions that can be undone, newest first: id, made (UTC), action and summary."""
         return history.history(self._file, limit).of(HistoryRow)
 
-    def undo(self, discard: bool = False) -> Decision:
+    def undo(self, discard: bool = False, history_id: int | None = None) -> Decision:
         """Take back the latest decision. If another program has changed its rows since, refuse and change nothing.
 
-        `discard` drops it from the history and leaves it standing, so that the ones before it can be reached.
+        `discard` drops it from the history and leaves it standing, so that the ones before it can be reached. With
+        `history_id`, it refuses unless that entry is still the latest.
         """
-        return history.undo(self._file, discard)
+        return history.undo(self._file, discard, history_id)
 
     # Maintenance
 

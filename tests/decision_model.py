@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+MARKED = "SELECT mark_id, face_id, verdict, side FROM marked_faces JOIN marks ON id = mark_id"
+
 
 @dataclass
 class Model:
@@ -11,7 +13,7 @@ class Model:
     confirmations: dict = field(default_factory=dict)  # face: person
     rejections: dict = field(default_factory=dict)  # (face, person): True
     ignored: dict = field(default_factory=dict)  # face: True
-    pairs: dict = field(default_factory=dict)  # (face, face): verdict
+    marked: dict = field(default_factory=dict)  # (mark, face): (verdict, side)
 
     @classmethod
     def read(cls, catalog):
@@ -20,14 +22,14 @@ class Model:
             {row[0]: row[1] for row in catalog.sql("SELECT * FROM confirmations")},
             {row[:]: True for row in catalog.sql("SELECT * FROM rejections")},
             {row[0]: True for row in catalog.sql("SELECT * FROM ignored_faces")},
-            {row[:2]: row[2] for row in catalog.sql("SELECT * FROM face_pairs")},
+            {row[:2]: row[2:] for row in catalog.sql(MARKED)},
         )
 
     def drop_faces(self, faces):
         self.confirmations = {face: person for face, person in self.confirmations.items() if face not in faces}
         self.rejections = {key: True for key in self.rejections if key[0] not in faces}
         self.ignored = {face: True for face in self.ignored if face not in faces}
-        self.pairs = {pair: verdict for pair, verdict in self.pairs.items() if faces.isdisjoint(pair)}
+        self.marked = {key: said for key, said in self.marked.items() if key[1] not in faces}
 
     def drop_person(self, person):
         del self.people[person]

@@ -95,7 +95,7 @@ def look_alike(catalog, face_id, other_face_id, probability):
 
 
 def decisions(catalog):
-    tables = ("people", "confirmations", "rejections", "ignored_faces", "face_pairs")
+    tables = ("people", "confirmations", "rejections", "ignored_faces", "marks", "marked_faces")
     return {table: rows for table in tables if (rows := list(map(tuple, catalog.sql(f"SELECT * FROM {table}"))))}
 
 

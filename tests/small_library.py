@@ -45,3 +45,9 @@ def shell(catalog, script):
         pytest.skip("the sqlite3 shell is not installed")
     command = ["sqlite3", "-bail", "-batch", str(catalog.path)]
     return subprocess.run(command, input=script, capture_output=True, text=True, check=False)
+
+
+def marking(verdict, one, other):
+    """The SQL by which another client marks two lists of faces."""
+    members = ", ".join(f"((SELECT max(id) FROM marks), {face}, {1 + (face in other)})" for face in (*one, *other))
+    return f"INSERT INTO marks (verdict) VALUES ('{verdict}'); INSERT INTO marked_faces VALUES {members};"

@@ -4,8 +4,9 @@ import numpy as np
 
 USER_TABLES = (
     *("embedding_model", "images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces"),
-    *("face_pairs", "unconfirmed_faces", "former_names", "forgotten_faces", "history", "history_rows"),
-    *("scanned_folders", "turned_images", "xmp_names", "affirmations", "ignored_cluster_faces", "settings"),
+    *("marks", "unconfirmed_faces", "former_names", "forgotten_faces", "history", "history_rows"),
+    *("marked_faces", "merges", "merged_faces", "affirmations", "ignored_cluster_faces", "settings"),
+    *("scanned_folders", "turned_images", "xmp_names"),
 )
 QUERY = """
     SELECT path, key, name, taken, crop_px, width, height, box_left, box_top, box_width, box_height, embedding

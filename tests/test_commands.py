@@ -20,7 +20,7 @@ from facestore.demo import synthetic_library
 PAGE = (Path(__file__).parents[1] / "docs" / "commands.md").read_text()
 PROGRAM = [sys.executable, "-m", "facestore"]
 WITHOUT_METHOD = {"demo", "review"}
-DECIDED = ["people", "confirmations", "rejections", "ignored_faces", "face_pairs"]
+DECIDED = ["people", "confirmations", "rejections", "ignored_faces", "marks", "marked_faces"]
 
 
 def invoke(*words, input=None):
@@ -158,8 +158,8 @@ def test_a_long_table_says_that_it_stops_and_output_for_programs_does_not_stop(r
         ("name-cluster 9 Aunt", "people Aunt", {"confirmed": 3}),
         ("name-cluster 9 Aunt --all-faces", "people Aunt", {"suggested": 0}),
         ("detach {grouped}", "sql 'SELECT * FROM face_identities WHERE face_id = {grouped}'", {"status": "alone"}),
-        ("mark-same 9 10", "sql 'SELECT verdict FROM face_pairs'", {"verdict": "same"}),
-        ("mark-different 9 10", "sql 'SELECT verdict FROM face_pairs'", {"verdict": "different"}),
+        ("mark-same 9 10", "sql 'SELECT verdict FROM marks'", {"verdict": "same"}),
+        ("mark-different 9 10", "sql 'SELECT verdict FROM marks'", {"verdict": "different"}),
         ("ignore {grouped} {confirmed}", "info", {"ignored": 2}),
         ("ignore-cluster 1", "people Grandma", {"suggested": 0}),
         ("add-person Grandma", "info", {"people": 7}),
@@ -167,6 +167,7 @@ def test_a_long_table_says_that_it_stops_and_output_for_programs_does_not_stop(r
         ("merge Grandma Son", "people", {"name": "Son", "confirmed": 6}),
         ("hide Grandma", "people", {"name": "Grandpa"}),
         ("set-birth-date Grandma 1950-03-21", "people", {"born": "1950-03-21"}),
+        ("set-cover Grandma {confirmed}", "sql 'SELECT count(cover_face_id) AS n FROM people'", {"n": 1}),
         ("delete-person Grandma", "info", {"people": 5, "faces": 1999}),
         ("apply-split Grandma {confirmed} Aunt", "people Aunt", {"confirmed": 1}),
     ],

@@ -119,14 +119,14 @@ def test_a_detached_face_leaves_its_cluster_and_does_not_name_it(catalog):
     catalog.name_cluster(1, "Grandma")
     catalog.confirm(1, "Grandma")
     assert shown(catalog, 1, 6) == ["confirmed Grandma", "suggested Grandma"]
-    assert catalog.sql("SELECT * FROM face_pairs") == []
+    assert catalog.sql("SELECT * FROM marks") == []
 
 
 def test_clusters_marked_the_same_show_as_one_or_take_the_name(catalog):
     catalog.mark_different(1, 3)
     catalog.mark_same(3, 1)
     assert [(row.id, row.size) for row in catalog.clusters()] == [(1, 8), (2, 4)]
-    assert catalog.sql("SELECT DISTINCT verdict FROM face_pairs") == [("same",)]
+    assert catalog.sql("SELECT verdict FROM marks") == [("same",)]
     catalog.name_cluster(2, "Uncle")
     catalog.mark_same(1, 2)
     assert shown(catalog, *THIRD) == ["suggested Uncle"] * 2

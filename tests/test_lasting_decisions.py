@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sharing import outside
 
 import facestore
 
@@ -100,22 +101,21 @@ def test_a_split_can_be_split_back(catalog, lasts):
 
 
 @pytest.mark.parametrize("lose", ["remove_faces", "ignore"])
-def test_a_detached_face_stays_out_when_the_faces_that_stood_for_its_cluster_go(catalog, lose):
+def test_a_detached_face_stays_out_when_the_surest_faces_of_its_cluster_go(catalog, lose):
     catalog.detach(13)
-    anchors = [row.other_face_id for row in catalog.sql("SELECT * FROM face_pairs")]
-    getattr(catalog, lose)(anchors)
+    getattr(catalog, lose)([row.face_id for row in catalog.faces(cluster=1, limit=6)])
     catalog.regroup()
     assert not catalog.faces(status="grouped", image=12)
     while catalog.history():
         catalog.undo()
-    assert catalog.sql("SELECT * FROM face_pairs") == []
+    assert catalog.sql("SELECT * FROM marks") == []
 
 
-def test_clusters_marked_the_same_stay_one_when_the_faces_that_stood_for_them_are_removed(catalog, lasts):
+def test_clusters_marked_the_same_stay_one_when_another_program_deletes_their_surest_faces(catalog, lasts):
+    surest = [row.face_id for cluster in (1, 2) for row in catalog.faces(cluster=cluster, limit=3)]
     catalog.mark_same(1, 2)
-    anchors = {face for row in catalog.sql("SELECT * FROM face_pairs") for face in row[:2]}
-    catalog.remove_faces(anchors)
-    lasts([[face for face in ONE + TWIN + OTHER if face not in anchors]])
+    outside(catalog.path, f"DELETE FROM faces WHERE id IN {tuple(surest)}")
+    lasts([[face for face in ONE + TWIN + OTHER if face not in surest]])
 
 
 def test_clusters_marked_the_same_stay_one_until_that_is_undone(catalog, lasts):

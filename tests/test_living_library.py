@@ -4,7 +4,7 @@ import copy
 import sqlite3
 import tempfile
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -13,10 +13,14 @@ from decision_model import Model
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from sharing import outside
 from stored import user_rows
 
 import facestore
 from facestore import ConflictError, InputError
+from facestore.catalog.file.definitions import DERIVED_TABLES
+from facestore.catalog.suggestions.library import read_library
+from facestore.engine.people.decisions import ruled_out
 
 NAMES = ["Grandma", "Uncle", "Cousin", "Neighbour"]
 FACES, PHOTOS = 44, 26
@@ -37,7 +41,7 @@ class LivingLibrary(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.catalog = facestore.open(Path(self.folder.name) / "library.db", create=True)
         self.catalog.calibrate(pin=facestore.Calibration(16.2, -7.0, 0.0))
-        self.model, self.stack, self.inherited = Model(), [], set()
+        self.model, self.stack = Model(), []
         self.rows, self.forgotten, self.root = {}, set(), "/photos"
         self.bring(range(34))
         self.catalog.regroup()
@@ -88,7 +92,7 @@ class LivingLibrary(RuleBasedStateMachine):
 
     def decide(self, action, *arguments, expect=None, may_refuse=False):
         """Make a decision. `expect` changes the model; whatever it leaves alone must have stayed as it was."""
-        before = copy.deepcopy(self.model)
+        before, rows = copy.deepcopy(self.model), user_rows(self.catalog)
         try:
             decision = getattr(self.catalog, action)(*arguments)
         except (ConflictError, InputError):
@@ -99,14 +103,18 @@ class LivingLibrary(RuleBasedStateMachine):
             self.model.people[decision.person_id] = (arguments[-1 if action != "name_cluster" else 1], None, 0)
         if expect:
             expect(decision.person_id, actual)
-        assert (decision.history_id is None) == (actual == before)
+        assert decision.history_id or actual == before
+        assert (decision.history_id is None) == (user_rows(self.catalog) == rows)
         if decision.history_id:
             self.stack.append((before, actual))
 
-    def adopt_pairs(self, faces, actual):
-        """The catalog chooses which faces stand for a cluster, but only pairs with one of these faces may change."""
-        assert all(set(pair) & set(faces) for pair, _ in self.model.pairs.items() ^ actual.pairs.items())
-        self.model.pairs = dict(actual.pairs)
+    def adopt_marks(self, faces, actual):
+        """Only marks that hold one of these faces may be made, or lose faces. No other gains one."""
+        old, new = self.model.marked, actual.marked
+        touched = {mark for mark, face in old.keys() | new.keys() if face in faces}
+        assert {mark for (mark, _), _ in old.items() ^ new.items()} <= touched
+        assert not {mark for mark, _ in new.keys() - old.keys()} & {mark for mark, _ in old}
+        self.model.marked = dict(new)
 
     def adopt_confirmations(self, faces, person, actual, at_most):
         new = actual.confirmations.keys() - self.model.confirmations.keys()
@@ -117,27 +125,10 @@ class LivingLibrary(RuleBasedStateMachine):
             )
             self.model.confirmations[face] = actual.confirmations[face]
 
-    def withdraw_splits(self, one, other, faces):
-        query = """SELECT id FROM history WHERE action = 'apply_split'
-                   AND (person_id, from_person_id) IN (VALUES (?1, ?2), (?2, ?1))"""
-        splits = {row.id for row in self.catalog.sql(query, [one, other])}
-        for entry, (before, after) in zip(self.catalog.history()[::-1], self.stack, strict=False):
-            for face, person in after.rejections.keys() - before.rejections.keys():
-                if entry.id in splits and face in faces:
-                    self.model.rejections.pop((face, person), None)
-
     def members(self, *clusters):
         return [row.face_id for cluster in clusters for row in self.catalog.faces(cluster=cluster)]
 
-    def adopt_heirs(self, faces, actual):
-        """Other faces may take the place of these in their pairs, one for one. Gives the new pairs."""
-        heirs = {pair: verdict for pair, verdict in actual.pairs.items() if pair not in self.model.pairs}
-        assert Counter(heirs.values()) <= Counter(v for pair, v in self.model.pairs.items() if set(pair) & set(faces))
-        self.model.pairs |= heirs
-        return heirs
-
     def lose(self, faces):
-        self.inherited |= self.adopt_heirs(faces, Model.read(self.catalog)).keys()
         self.rows = {row: face for row, face in self.rows.items() if face not in faces}
         for model in (self.model, *(model for entry in self.stack for model in entry)):
             model.drop_faces(faces)
@@ -156,7 +147,7 @@ class LivingLibrary(RuleBasedStateMachine):
         def expect(person, actual):
             for face in faces:
                 self.model.confirm(face, person)
-            self.adopt_pairs(faces, actual)
+            self.adopt_marks(faces, actual)
 
         self.decide("confirm", faces, self.named(name), expect=expect)
 
@@ -182,7 +173,6 @@ class LivingLibrary(RuleBasedStateMachine):
     @rule(chosen=some)
     def ignore(self, chosen):
         def expect(_, actual):
-            self.adopt_heirs(self.faces(chosen), actual)
             for face in self.faces(chosen):
                 self.model.ignored[face] = True
                 self.model.confirmations.pop(face, None)
@@ -193,7 +183,12 @@ class LivingLibrary(RuleBasedStateMachine):
     @rule()
     def unignore(self):
         face = min(self.model.ignored)
-        self.decide("unignore", face, expect=lambda *_: self.model.ignored.pop(face))
+
+        def expect(_, actual):
+            del self.model.ignored[face]
+            self.adopt_marks([face], actual)
+
+        self.decide("unignore", face, expect=expect)
 
     @precondition(has_clusters)
     @rule(pick=picks)
@@ -201,7 +196,6 @@ class LivingLibrary(RuleBasedStateMachine):
         guesses = {face: True for face in self.members(self.cluster(pick)) if face not in self.model.confirmations}
 
         def expect(_, actual):
-            self.adopt_heirs(guesses, actual)
             self.model.ignored.update(guesses)
 
         self.decide("ignore_cluster", self.cluster(pick), expect=expect)
@@ -213,7 +207,7 @@ class LivingLibrary(RuleBasedStateMachine):
 
         def expect(person, actual):
             self.adopt_confirmations(members, [person], actual, at_most=3)
-            self.adopt_pairs(members, actual)
+            self.adopt_marks(members, actual)
 
         self.decide("name_cluster", self.cluster(pick), self.named(name), expect=expect, may_refuse=True)
 
@@ -225,7 +219,7 @@ class LivingLibrary(RuleBasedStateMachine):
 
         def expect(person, actual):
             self.adopt_confirmations(members, [person], actual, at_most=3 if action == "mark_same" else 0)
-            self.adopt_pairs(members, actual)
+            self.adopt_marks(members, actual)
 
         self.decide(action, *clusters, expect=expect, may_refuse=True)
 
@@ -233,7 +227,7 @@ class LivingLibrary(RuleBasedStateMachine):
     @rule(pick=picks)
     def detach(self, pick):
         face = self.members(self.cluster(pick))[-1]
-        self.decide("detach", face, expect=lambda _, actual: self.adopt_pairs([face], actual), may_refuse=True)
+        self.decide("detach", face, expect=lambda _, actual: self.adopt_marks([face], actual), may_refuse=True)
 
     @precondition(has_people)
     @rule(pick=picks, name=names)
@@ -241,12 +235,23 @@ class LivingLibrary(RuleBasedStateMachine):
         source = self.person(pick)
         faces = [row.face_id for row in self.catalog.faces(source, order="id")]
 
+        merged = bool(self.catalog.sql("SELECT 1 FROM merges WHERE person_id = ?", [source]))
+
         def expect(target, actual):
-            self.withdraw_splits(source, target, faces[::2])
-            self.model.confirmations.update({face: target for face in faces[::2] if face in self.model.confirmations})
+            for face in set(faces[::2]) & self.model.confirmations.keys():
+                self.model.confirm(face, target)
             self.adopt_confirmations(faces, [source, target], actual, at_most=len(faces))
-            self.adopt_pairs(faces, actual)
-            self.model.rejections |= {(face, source): True for face in faces[::2] if face not in actual.confirmations}
+            self.adopt_marks(faces, actual)
+            if merged:  # rejections and the birth date may pass from one of the two to the other
+                assert {person for _, person in self.model.rejections.keys() ^ actual.rejections.keys()} <= {
+                    source,
+                    target,
+                }
+                assert {face for face, _ in self.model.rejections} - {face for face, _ in actual.rejections} <= {
+                    face for face, person in actual.confirmations.items() if person == target
+                }
+                self.model.rejections = dict(actual.rejections)
+                self.model.people.update({person: actual.people[person] for person in (source, target)})
 
         self.decide("apply_split", source, faces[::2], self.named(name), expect=expect, may_refuse=True)
 
@@ -259,9 +264,11 @@ class LivingLibrary(RuleBasedStateMachine):
             person in both and model.confirmations.get(face) in both for face, person in model.rejections
         )
 
-        def expect(*_):
+        theirs = [row.face_id for person in both for row in self.catalog.faces(person)]
+
+        def expect(_, actual):
             if source != target:
-                self.withdraw_splits(source, target, self.rows.values())
+                self.adopt_marks(theirs, actual)
                 model.confirmations = {face: target if p == source else p for face, p in model.confirmations.items()}
                 model.rejections = {(face, target if p == source else p): True for face, p in model.rejections}
                 name, born, hidden = model.people[target]
@@ -302,14 +309,23 @@ class LivingLibrary(RuleBasedStateMachine):
             self.catalog.undo(discard=True)
         else:
             self.model.take_back(before, after)
-            for pair in self.inherited - Model.read(self.catalog).pairs.keys():
-                self.model.pairs.pop(pair, None)  # an heir goes with the decision that it serves
 
     @rule(quick=st.booleans())
     def regroup(self, quick):
         before = user_rows(self.catalog)
         self.catalog.regroup(quick=quick)
         assert user_rows(self.catalog) == before
+
+    @rule()
+    def regroup_with_no_derived_row_and_no_history(self):
+        """The user's decisions alone must give the same people."""
+        bare = self.catalog.backup(Path(self.folder.name) / "bare.db")
+        outside(bare, "".join(f"DELETE FROM {table};" for table in ("history", *sorted(DERIVED_TABLES))))
+        self.catalog.regroup()
+        with facestore.open(bare) as other:
+            other.regroup()
+            assert people_in(other) == people_in(self.catalog)
+        bare.unlink()
 
     @rule()
     def reopen(self):
@@ -327,8 +343,10 @@ class LivingLibrary(RuleBasedStateMachine):
         assert sorted(row.face_id for row in self.catalog.faces()) == sorted(self.rows.values())
         people = Counter((row.image_id, row.person_id) for row in rows.values())
         clusters = Counter((row.image_id, row.cluster_id) for row in rows.values())
+        aside = {row.id for row in self.catalog.sql("SELECT id FROM clusters WHERE ignored")}
+        assert aside <= {rows[face].cluster_id for face in model.ignored}
         for face, row in rows.items():
-            assert (row.status == "ignored") == (face in model.ignored)
+            assert (row.status == "ignored") == (face in model.ignored or row.cluster_id in aside)
             assert model.confirmations.get(face) == (row.person_id if row.status == "confirmed" else None)
             if row.status == "suggested":
                 assert (face, row.person_id) not in model.rejections
@@ -337,10 +355,30 @@ class LivingLibrary(RuleBasedStateMachine):
                 assert (row.taken or "9") >= (model.people[row.person_id][1] or "0")
             if row.status == "grouped":
                 assert clusters[row.image_id, row.cluster_id] == 1
-        for pair, verdict in model.pairs.items():
-            one, other = (rows[face] for face in pair)
-            if verdict != "same" and {one.status, other.status} & {"suggested", "grouped"}:
-                assert (one.person_id or -(one.cluster_id or 0)) != (other.person_id or -(other.cluster_id or 0))
+        sides = defaultdict(list)
+        for (mark, face), (verdict, side) in model.marked.items():
+            if verdict != "same" and (who := rows[face].person_id or -(rows[face].cluster_id or 0)):
+                sides[mark, who].append((side, rows[face].status))
+        for faces in sides.values():
+            if len({side for side, _ in faces}) == 2:  # only confirmations on both sides outrank a mark
+                assert {side for side, status in faces if status == "confirmed"} == {1, 2}
+
+    @invariant()
+    def sql_and_the_engine_rule_out_the_same(self):
+        with self.catalog._file.reading() as db:
+            face_ids, library, _ = read_library(db)
+        free = np.flatnonzero(library.confirmed < 0)
+        for person in self.model.people:
+            engine = face_ids[free[ruled_out(library, free, np.full(len(free), person))]]
+            sql = {row.face_id for row in self.catalog.sql("SELECT * FROM ruled_out WHERE person_id = ?", [person])}
+            assert set(engine.tolist()) == sql & set(face_ids[free].tolist())
+
+
+def people_in(catalog):
+    """Each face's status and person, and the first face of its cluster."""
+    rows = catalog.faces(order="id")
+    first = {row.cluster_id: row.face_id for row in reversed(rows) if row.cluster_id}
+    return [(row.face_id, row.status, row.person_id, first.get(row.cluster_id)) for row in rows]
 
 
 class ChangingLibrary(LivingLibrary):

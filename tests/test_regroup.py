@@ -10,7 +10,17 @@ from oracle import unit
 import facestore
 
 PEOPLE, EACH, STRANGERS = 20, 20, 200
-USERS_TABLES = ["images", "faces", "vectors", "people", "confirmations", "rejections", "ignored_faces", "face_pairs"]
+USERS_TABLES = [
+    "images",
+    "faces",
+    "vectors",
+    "people",
+    "confirmations",
+    "rejections",
+    "ignored_faces",
+    "marks",
+    "marked_faces",
+]
 CENTRES = unit(np.random.default_rng(0).normal(size=(PEOPLE + 5, 128)))
 
 

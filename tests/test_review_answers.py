@@ -78,10 +78,11 @@ def test_an_answer_rests_on_faces_that_were_shown_and_is_not_asked_again(page, c
     look_alike(catalog, 1, 13, 0.5)
     (question,) = [question for question in page.queue() if question["kind"] == "same"]
     assert page.do(answer, cluster=question["cluster"], other=question["other"]).json["history_id"]
-    query = """SELECT face_id FROM confirmations
-               UNION SELECT face_id FROM face_pairs UNION SELECT other_face_id FROM face_pairs"""
     shown = question["cluster"]["sample"][:3] + question["other"]["sample"][:3]
-    assert {row[0] for row in catalog.sql(query)} == set(shown)
+    assert {row[0] for row in catalog.sql("SELECT face_id FROM confirmations")} <= set(shown)
+    if answer == "mark_different" or not named:
+        marked = catalog.sql("SELECT count(*) FROM marked_faces")[0][0]
+        assert marked == question["cluster"]["size"] + question["other"]["size"]
     assert "same" not in [question["kind"] for question in page.queue()]
 
 

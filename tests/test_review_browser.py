@@ -84,7 +84,7 @@ def test_questions_are_answered_skipped_and_taken_back_from_the_keyboard(browser
         expect(title).to_have_text("Is this Grandma?")
         page.evaluate("() => { for (const _ of 'nn') document.querySelector('[data-keys=n]').click(); }")
         drawn(page)
-        assert len(catalog.history()) == 2 and {pair[2] for pair in decisions(catalog)["face_pairs"]} == {"different"}
+        assert len(catalog.history()) == 2 and {mark[1] for mark in decisions(catalog)["marks"]} == {"different"}
         press(page, "ArrowLeft")
         assert decisions(catalog) == start
 

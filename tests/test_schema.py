@@ -1,7 +1,7 @@
 """The schema as another client meets it: through the sqlite3 shell, with no extension."""
 
 import pytest
-from small_library import shell, shown, small_catalog, vectors
+from small_library import marking, shell, shown, small_catalog, vectors
 from stored import USER_TABLES, user_rows
 
 from facestore.catalog.file.definitions import schema
@@ -66,7 +66,8 @@ def test_a_face_inserted_from_outside_is_seen_by_neighbours_and_asks_for_a_regro
         ("INSERT INTO rejections VALUES (6, 1)", "alone"),
         ("INSERT INTO ignored_faces VALUES (6)", "ignored"),
         ("INSERT INTO confirmations VALUES (10, 1)", "alone"),
-        ("INSERT INTO face_pairs VALUES (1, 6, 'different')", "alone"),
+        (marking("different", [1], [6]), "alone"),
+        (marking("detached", [6], [4, 5]), "alone"),
         ("INSERT INTO people (name) VALUES ('Uncle'); INSERT INTO confirmations VALUES (6, 2)", "confirmed Uncle"),
         ("UPDATE people SET born = '2000-01-01'; UPDATE images SET taken = '1999-05-05'", "alone"),
         ("UPDATE faces SET image_id = 1 WHERE id = 6", "alone"),
@@ -93,7 +94,7 @@ def test_a_suggestion_that_an_outside_write_contradicts_is_never_shown(catalog, 
 def test_deleting_from_outside_leaves_no_orphans(catalog, settings):
     assert write(catalog, f"{settings} DELETE FROM images; PRAGMA foreign_key_check") == ""
     left = {table for table, rows in user_rows(catalog).items() if rows}
-    assert left == {"embedding_model", "people", "history", "history_rows"}
+    assert left == {"embedding_model", "people", "marks", "history", "history_rows"}
     assert catalog.sql("SELECT id FROM clusters UNION SELECT face_id FROM suggestions") == []
 
 
@@ -149,8 +150,16 @@ def test_the_schema_refuses_what_makes_no_sense(catalog):
         "INSERT INTO confirmations VALUES (7, 1)": "both confirmed and rejected",
         "INSERT INTO rejections VALUES (1, 1)": "both confirmed and rejected",
         "INSERT INTO confirmations VALUES (13, 1)": "both confirmed and ignored",
-        "INSERT INTO face_pairs VALUES (4, 4, 'same')": "two faces",
-        "INSERT INTO face_pairs VALUES (7, 9, 'same')": "opposite verdict",
+        "INSERT INTO marked_faces VALUES (1, 9, 2)": "UNIQUE",
+        "INSERT INTO marked_faces VALUES (9, 4, 2)": "no mark has that id",
+        "INSERT INTO marked_faces VALUES (1, 99, 2)": "no face has that id",
+        "UPDATE marks SET verdict = 'same'": "keeps its id and verdict",
+        "UPDATE marks SET person_id = 99": "no person has that id",
+        "INSERT INTO affirmations VALUES (4, 1)": "only a confirmation",
+        "INSERT INTO ignored_cluster_faces VALUES (4)": "not in ignored_faces",
+        "UPDATE people SET cover_face_id = 99": "no face has that id",
+        "INSERT INTO settings (min_probability) VALUES (50)": "CHECK",
+        "INSERT INTO settings (slope) VALUES (16)": "a pinned calibration is",
     }.items():
         assert message in shell(catalog, script).stderr, script
     assert user_rows(catalog) == before

@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 from sharing import READING, crowd, held, make_catalog, outside
+from small_library import marking
 from stored import contents
 
 import facestore
@@ -64,8 +65,10 @@ def test_a_snapshot_holds_what_the_user_said(catalog):
            UPDATE faces SET crop_px = 63.25 WHERE id = 3;
            UPDATE people SET born = '2000-01-02';
            UPDATE images SET taken = '2000-01-02T00:30:00+02:00' WHERE id = 1;
-           UPDATE images SET taken = '2000-01-03' WHERE id = 3;
-           INSERT INTO face_pairs VALUES (6, 7, 'same'), (8, 9, 'detached'), (10, 12, 'different')""",
+           UPDATE images SET taken = '2000-01-03' WHERE id = 3;"""
+        + marking("same", [6], [7])
+        + marking("detached", [8], [9])
+        + marking("different", [10], [12]),
     )
     snapshot = regroups.take_snapshot(catalog._file)
     library, kept = snapshot.library, [0, *range(2, 11)]
@@ -243,7 +246,7 @@ MEANWHILE = {
     "confirm elsewhere in the photograph": (lambda catalog: confirm_beside(catalog, 4), "cssaggggggggc"),
     "birth date": (born_after, "csasgggggggg"),
     "detach": (
-        lambda catalog: outside(catalog.path, "INSERT INTO face_pairs VALUES (7, 5, 'detached')"),
+        lambda catalog: outside(catalog.path, marking("detached", [7], [5])),
         "csssggaggggg",
     ),
 }

@@ -27,6 +27,8 @@ Image: TypeAlias = Key | os.PathLike[str]  # a path, the app's key or an ImageId
 GIVEN = "(SELECT value FROM json_each(:ids))"
 """A list of values inside a statement; bind it with `given`."""
 
+_FOLDED = "INSERT INTO folded_names (person_id, folded) VALUES (?, ?)"
+
 
 def given(ids: Iterable[Any], **others: Any) -> dict[str, Any]:
     return {"ids": json.dumps(list(ids)), **others}
@@ -81,8 +83,15 @@ def clean_name(name: Any) -> str:
 
 
 def people_named(db: apsw.Connection, name: str) -> list[int]:
-    wanted = fold(name)
-    return [person for person, known in db.execute("SELECT id, name FROM people ORDER BY id") if fold(known) == wanted]
+    """The ids of the people of that name, rising. SQL cannot fold a name, so other clients' are folded here."""
+    wanted, unfolded = fold(name), []
+    if db.execute("SELECT (SELECT count(*) FROM people) <> (SELECT count(*) FROM folded_names)").get:
+        query = "SELECT id, name FROM people WHERE id NOT IN (SELECT person_id FROM folded_names)"
+        unfolded = [(person, fold(known)) for person, known in db.execute(query)]
+    found = column(db, "SELECT person_id FROM folded_names WHERE folded = ?", [wanted])
+    if unfolded and db.txn_state("main") == apsw.SQLITE_TXN_WRITE:
+        db.executemany(_FOLDED, unfolded)
+    return sorted(found + [person for person, folded in unfolded if folded == wanted])
 
 
 def find_person(db: apsw.Connection, person: Person, create: bool = False) -> int:
@@ -103,7 +112,9 @@ def find_person(db: apsw.Connection, person: Person, create: bool = False) -> in
 
 def insert_person(db: apsw.Connection, name: str) -> int:
     db.execute("INSERT INTO people (name) VALUES (?)", [name])
-    return db.last_insert_rowid()
+    person_id = db.last_insert_rowid()
+    db.execute(_FOLDED, [person_id, fold(name_of(db, person_id))])  # as stored: a trigger of an app's may change it
+    return person_id
 
 
 def name_of(db: apsw.Connection, person_id: int) -> str:

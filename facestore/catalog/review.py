@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from facestore.catalog import review_questions
+from facestore.catalog.decisions.representatives import representatives
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, given
 from facestore.catalog.review_questions import PLAUSIBLE
@@ -42,14 +43,13 @@ _FACE_STAMP = """
     || iif(face.id IN (SELECT face_id FROM affirmations), ' surely', '')
     || iif(face.id IN (SELECT face_id FROM ignored_faces), 'ignored', '')
     || coalesce((SELECT ' not ' || group_concat(person_id) FROM rejections WHERE face_id = face.id), '')
-    || coalesce((SELECT group_concat(verdict || other_face_id) FROM face_pairs WHERE face_id = face.id), '')
-    || coalesce((SELECT group_concat(verdict || face_id) FROM face_pairs WHERE other_face_id = face.id), '')"""
+    || coalesce((SELECT ' marked ' || group_concat(mark_id) FROM marked_faces
+                 WHERE face_id = face.id AND side = 1), '')"""
 _PERSON_STAMP = """
     SELECT json_array(name, born, hidden, cover_face_id,
         (SELECT count(*) FROM confirmations WHERE person_id = ?1),
         (SELECT count(*) FROM rejections WHERE person_id = ?1),
-        (SELECT count(*) FROM face_pairs AS pair CROSS JOIN confirmations AS own
-         ON own.face_id IN (pair.face_id, pair.other_face_id) WHERE +own.person_id = ?1))
+        (SELECT count(*) FROM marks WHERE person_id = ?1))
     FROM people WHERE id = ?1"""
 _NEW = """
     face_identities WHERE status <> 'ignored' AND face_id IN (
@@ -125,9 +125,15 @@ class ReviewQueries:
         return self._sql(query, [person_id, PLAUSIBLE, limit, offset])
 
     def cluster(self, cluster_id: int) -> tuple[int | None, str | None, list[int]]:
-        """A cluster's person id, name and face ids, the confirmed and surest first. One that is gone has no faces."""
-        for person_id, name, members in self._sql(_CLUSTER, [cluster_id]):
-            return person_id, name, json.loads(members)
+        """A cluster's person id, name and face ids, the confirmed and surest first. One that is gone has no faces.
+
+        An unnamed cluster begins with the faces that naming it would confirm.
+        """
+        for person_id, name, listed in self._sql(_CLUSTER, [cluster_id]):
+            members = json.loads(listed)
+            with self._file.reading() as db:
+                first = [] if person_id else representatives(db, members)
+            return person_id, name, list(dict.fromkeys(first + members))
         return None, None, []
 
     # Faces

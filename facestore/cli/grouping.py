@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import click
 
 import facestore
-from facestore.cli.arguments import min_probability_option
 from facestore.cli.output import (
+    SCREENFUL,
     json_option,
     note,
     pass_catalog,
@@ -26,18 +28,30 @@ def read_numbers(context: click.Context, option: click.Parameter, text: str | No
         raise click.BadParameter(f"{text!r} is not a list of numbers") from error
 
 
+def read_probability(context: click.Context, option: click.Parameter, text: str | None) -> float | str | None:
+    try:
+        return text if text is None or text == "default" else float(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{text!r} is neither a number nor `default`") from error
+
+
 @click.command()
 @pass_catalog
 @click.option("--quick", is_flag=True, help="Rework only what has changed since the last regroup.")
 @click.option("--dry-run", is_flag=True, help="Report what would change, and write nothing.")
-@min_probability_option
+@click.option(
+    "--min-probability",
+    metavar="P",
+    callback=read_probability,
+    help="How likely two groups must be one person to merge. It is kept for later regroups, until P is `default`.",
+)
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Use at most N cores.  [default: all]")
 @json_option
 def regroup(
     catalog: facestore.Catalog,
     quick: bool,
     dry_run: bool,
-    min_probability: float | None,
+    min_probability: float | Literal["default"] | None,
     threads: int | None,
     as_json: bool,
 ) -> None:
@@ -49,6 +63,11 @@ def regroup(
     with progress_bar() as progress:
         report = catalog.regroup(quick, min_probability, progress, dry_run, threads)
     print_result(report, as_json)
+    if report.changes and not as_json:
+        columns = ["face_id", "name", "person_id", "old_person_id", "cluster_id", "old_cluster_id", "path"]
+        print_grid(columns, [[row[name] for name in columns] for row in report.changes[:SCREENFUL]])
+        if len(report.changes) > SCREENFUL:
+            note(f"These are the first {SCREENFUL} of {len(report.changes):,} faces; --json lists them all.")
 
 
 @click.command()

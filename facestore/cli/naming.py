@@ -45,7 +45,7 @@ def reject(catalog: facestore.Catalog, face_ids: list[int], person: str, as_json
 @click.option("--all-faces", is_flag=True, help="Confirm every face in it.")
 @json_option
 def name_cluster(catalog: facestore.Catalog, cluster: int, person: str, all_faces: bool, as_json: bool) -> None:
-    """Name a cluster by confirming its few surest faces.
+    """Name a cluster by confirming three faces that span it.
 
     The rest become suggestions. A new name creates the person.
     """
@@ -93,7 +93,10 @@ def ignore(catalog: facestore.Catalog, face_ids: list[int], as_json: bool) -> No
 @click.argument("cluster", type=ID)
 @json_option
 def ignore_cluster(catalog: facestore.Catalog, cluster: int, as_json: bool) -> None:
-    """Ignore every face of a cluster that is not confirmed."""
+    """Ignore a cluster's unconfirmed faces.
+
+    If the cluster is unnamed, later photographs of that person are ignored too.
+    """
     print_result(catalog.ignore_cluster(cluster), as_json)
 
 
@@ -104,3 +107,15 @@ def ignore_cluster(catalog: facestore.Catalog, cluster: int, as_json: bool) -> N
 def unignore(catalog: facestore.Catalog, face_ids: list[int], as_json: bool) -> None:
     """Let ignored faces be grouped again."""
     print_result(catalog.unignore(face_ids), as_json)
+
+
+@click.command("unignore-cluster")
+@pass_catalog
+@click.argument("cluster", type=ID)
+@json_option
+def unignore_cluster(catalog: facestore.Catalog, cluster: int, as_json: bool) -> None:
+    """Bring back an ignored cluster.
+
+    `faces --status ignored` shows its id.
+    """
+    print_result(catalog.unignore_cluster(cluster), as_json)

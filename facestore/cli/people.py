@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 import facestore
-from facestore.cli.arguments import PERSON_HELP, new_name, who
+from facestore.cli.arguments import ID, PERSON_HELP, new_name, who
 from facestore.cli.output import json_option, pass_catalog, print_result
 
 
@@ -59,6 +59,19 @@ def set_birth_date(catalog: facestore.Catalog, person: str, date: str, as_json: 
     DATE is like 1950-03-21, or `none` to clear it.
     """
     print_result(catalog.set_birth_date(who(catalog, person), None if date.lower() == "none" else date), as_json)
+
+
+@click.command("set-cover", epilog=PERSON_HELP)
+@pass_catalog
+@click.argument("person")
+@click.argument("face", type=ID, required=False)
+@json_option
+def set_cover(catalog: facestore.Catalog, person: str, face: int | None, as_json: bool) -> None:
+    """Choose the face that stands for a person.
+
+    It is confirmed as them. With no FACE, facestore chooses again.
+    """
+    print_result(catalog.set_cover(who(catalog, person), face), as_json)
 
 
 @click.command("delete-person", epilog=PERSON_HELP)

@@ -40,6 +40,15 @@ def paired(library: Library) -> Any:
 
 
 def with_ignored(library: Library, outcome: Outcome) -> Outcome:
+    labels = outcome.labels.copy()
+    for verdict, one, other in library.marks:
+        if verdict != "same":
+            person = np.append(outcome.person, -1)[labels]
+            identity = np.where(person >= 0, -2 - person, labels)
+            for side, opposite in (one, other), (other, one):
+                clashing = side[np.isin(identity[side], identity[opposite]) & (library.confirmed[side] < 0)]
+                labels[clashing] = identity[clashing] = -1
+    outcome = outcome._replace(labels=labels)
     inside, clusters = outcome.labels >= 0, len(outcome.person)
     flagged = np.bincount(outcome.labels[inside & library.ignored], minlength=clusters)
     size = np.bincount(outcome.labels[inside], minlength=clusters)

@@ -12,7 +12,6 @@ from typing import Any
 import apsw
 
 from facestore.catalog.decisions.history import last_confirmation_notices
-from facestore.catalog.decisions.pairs import add_to_history, hand_on_pairs
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several
 from facestore.catalog.results import ImportReport, Removal
@@ -134,7 +133,6 @@ def require_model(file: Database, model: str) -> None:
 def delete_faces(db: apsw.Connection, ids: list[int]) -> tuple[str, ...]:
     """Delete faces. Gives a notice for each person left with no confirmation."""
     people = column(db, f"SELECT DISTINCT person_id FROM confirmations WHERE face_id IN {GIVEN}", given(ids))
-    add_to_history(db, hand_on_pairs(db, ids))
     db.execute(f"DELETE FROM faces WHERE id IN {GIVEN}", given(ids))
     return last_confirmation_notices(db, people)
 

@@ -16,9 +16,10 @@ _IMAGE = "(SELECT id FROM images WHERE path = ?)"
 _FACES = f"""
     SELECT face.id, embedding,
            face.key IS NULL AND face.id NOT IN (SELECT face_id FROM confirmations)
-           AND face.id NOT IN ignored_faces AND face.id NOT IN unconfirmed_faces
+           AND face.id NOT IN (SELECT face_id FROM ignored_faces)
+           AND face.id NOT IN (SELECT face_id FROM unconfirmed_faces)
            AND NOT EXISTS (SELECT 1 FROM rejections WHERE face_id = face.id)
-           AND NOT EXISTS (SELECT 1 FROM face_pairs WHERE face_id = face.id OR other_face_id = face.id),
+           AND NOT EXISTS (SELECT 1 FROM marked_faces WHERE face_id = face.id),
            {BOX}
     FROM faces AS face
     LEFT JOIN vectors AS vector ON vector.face_id = face.id

@@ -1,23 +1,18 @@
-"""Decisions about clusters. Clusters are derived, so each is stored against a few of their surest faces."""
+"""Decisions about clusters. Clusters are derived, so each decision is stored of faces."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from itertools import cycle, islice
-
-import apsw
-
-from facestore.catalog.decisions.faces import confirm_faces, ignore_faces, reject_faces, withdraw_splits
-from facestore.catalog.decisions.history import Draft, deciding, move_faces
-from facestore.catalog.decisions.pairs import drop_pairs, insert_pairs, withdraw_differences
+from facestore.catalog.decisions import showing
+from facestore.catalog.decisions.faces import confirm_faces
+from facestore.catalog.decisions.history import Draft, deciding
+from facestore.catalog.decisions.ignoring import bring_back, ignored_members
+from facestore.catalog.decisions.marks import add_mark, part, unite
+from facestore.catalog.decisions.representatives import eligible, representatives
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import GIVEN, Ids, Person, column, find_cluster, find_faces, find_person, given, name_of
+from facestore.catalog.lookup import Ids, Person, find_cluster, find_faces, find_person, name_of
 from facestore.catalog.results import Decision
 from facestore.common.words import counted, sample
 from facestore.errors import ConflictError, InputError
-
-REPRESENTATIVES = 3
-"""How many faces stand for a cluster: few enough to check at a glance, and deleting one photograph loses nothing."""
 
 
 def name_cluster(file: Database, cluster_id: int, person: Person, all_faces: bool) -> Decision:
@@ -29,29 +24,20 @@ def name_cluster(file: Database, cluster_id: int, person: Person, all_faces: boo
                 f"cluster {cluster} holds faces confirmed as {name_of(draft.db, owner)}: rename or merge that"
                 " person, or move every face with all_faces=True (--all-faces)"
             )
-        _name(draft, cluster, person_id, all_faces)
-    return draft.result
-
-
-def ignore_cluster(file: Database, cluster_id: int) -> Decision:
-    with deciding(file, "ignore_cluster") as draft:
-        cluster, _ = find_cluster(draft.db, cluster_id)
-        query = "SELECT face_id FROM suggestions WHERE cluster_id = ? AND status IN ('grouped', 'suggested')"
-        ids = column(draft.db, query, [cluster])
-        ignore_faces(draft.db, ids)
-        draft.summary = f"Ignored {counted(len(ids), 'face')} of cluster {cluster}."
+        give_name(draft, cluster, person_id, all_faces)
     return draft.result
 
 
 def detach(file: Database, face_ids: Ids, person: Person | None) -> Decision:
     with deciding(file, "detach") as draft:
-        ids = find_faces(draft.db, face_ids)
-        clusters = _detach(draft.db, ids)
-        draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(clusters)}"
+        draft.face_ids = ids = find_faces(draft.db, face_ids)
+        parts = parts_of_unnamed(draft, ids)
+        for leaving, staying in parts.values():
+            add_mark(draft.db, "detached", leaving, staying)
+        draft.summary = f"Took {counted(len(ids), 'face')} out of cluster {sample(list(parts))}"
         if ids and person is not None:
             draft.person_id = find_person(draft.db, person, create=True)
-            _reject_rest(draft.db, clusters, draft.person_id)
-            confirm_faces(draft.db, ids, draft.person_id)
+            confirm_faces(draft, ids, draft.person_id)
             draft.summary += f", confirmed as {name_of(draft.db, draft.person_id)}"
         draft.summary += "."
     return draft.result
@@ -64,12 +50,15 @@ def mark_same(file: Database, cluster_id: int, other_cluster_id: int) -> Decisio
         if person and other_person and person != other_person:
             raise ConflictError(f"these are {name_of(db, person)} and {name_of(db, other_person)}: merge the people")
         if named := person or other_person:
-            _name(draft, other if person else one, named, all_faces=False)
+            give_name(draft, other if person else one, named, all_faces=False)
         elif one != other:
-            members = {cluster: _members(db, cluster) for cluster in (one, other)}
+            members = {cluster: _some_members(draft, cluster) for cluster in (one, other)}
             small, large = sorted(members, key=lambda cluster: (len(members[cluster]), -cluster))
-            _pair(db, members[small], members[large], "same")
-            move_faces(db, members[small], large)
+            _stop_ignoring(draft, small)
+            _stop_ignoring(draft, large)
+            unite(draft, members[small] + members[large])
+            add_mark(db, "same", members[small], members[large])
+            showing.move_faces(db, members[small], large)
             draft.summary = f"Marked clusters {one} and {other} as one person."
     return draft.result
 
@@ -82,131 +71,59 @@ def mark_different(file: Database, cluster_id: int, other_cluster_id: int) -> De
             raise InputError(f"cluster {one} cannot differ from itself: split it, or detach faces from it")
         if person and person == other_person:
             raise ConflictError(f"both clusters are {name_of(db, person)}: split that person")
-        _pair(db, _members(db, one), _members(db, other), "different")
         draft.summary = f"Marked clusters {one} and {other} as different people."
+        if not other_person and person:
+            one, other, other_person = other, one, person
+        sides = _some_members(draft, one), _some_members(draft, other)
+        part(draft, *sides)
+        add_mark(db, "different", *sides, person_id=other_person)
     return draft.result
 
 
-def apply_split(file: Database, person: Person | None, face_ids: Ids, name: Person) -> Decision:
-    with deciding(file, "apply_split") as draft:
-        ids = find_faces(draft.db, face_ids)
-        parties = _split_unnamed(draft, ids, name) if person is None else _split_person(draft, person, ids, name)
-        draft.summary = f"Split {counted(len(ids), 'face')} from {parties}."
-    return draft.result
-
-
-def _split_person(draft: Draft, person: Person, ids: list[int], name: Person) -> str:
-    db, source = draft.db, find_person(draft.db, person)
-    status = dict(db.execute("SELECT face_id, status FROM face_identities WHERE person_id = ?", [source]))
-    if strangers := [face for face in ids if face not in status]:
-        raise ConflictError(f"face {sample(strangers)} does not belong to {name_of(db, source)}")
-    if not 0 < len(ids) < len(status):
-        raise InputError("a split moves some of a person's faces and leaves some; to move all, rename or merge")
-    target = find_person(db, name, create=True)
-    draft.from_person_id, draft.person_id = source, target
-    if target == source:
-        raise InputError(f"the faces already belong to {name_of(db, source)}: name someone else")
-    _split(db, ids, {face for face in status if status[face] == "confirmed"}, source, target)
-    return f"{name_of(db, source)} as {name_of(db, target)}"
-
-
-def _split_unnamed(draft: Draft, ids: list[int], name: Person) -> str:
-    if not ids:
-        raise InputError("a split needs at least one face to move")
-    db, clusters = draft.db, _detach(draft.db, ids)
-    target = find_person(db, name, create=True)
-    _reject_rest(db, clusters, target)
-    _name(draft, move_faces(db, ids, None), target, all_faces=False)
-    return f"cluster {sample(clusters)} as {name_of(db, target)}"
-
-
-def _members(db: apsw.Connection, cluster: int) -> list[int]:
-    """The faces shown in a cluster: the confirmed first, then from the surest down."""
-    query = """SELECT face_id FROM suggestions WHERE cluster_id = ? AND status <> 'withheld'
-               ORDER BY status <> 'confirmed', confidence DESC, face_id"""
-    return column(db, query, [cluster])
-
-
-def _by_cluster(db: apsw.Connection, ids: list[int], condition: str) -> dict[int, list[int]]:
-    clusters = defaultdict(list)
-    query = f"SELECT cluster_id, face_id FROM suggestions WHERE face_id IN {GIVEN} AND {condition}"
-    for cluster, face in db.execute(f"{query} ORDER BY confidence DESC, face_id", given(ids)):
-        clusters[cluster].append(face)
-    return clusters
-
-
-def _eligible(db: apsw.Connection, ids: list[int], person_id: int, at_most: int | None = REPRESENTATIVES) -> list[int]:
-    """The first of these faces that nothing rules out as this person."""
-    query = "SELECT 1 FROM ruled_out WHERE face_id = ? AND person_id = ?"
-    return list(islice((face for face in ids if not db.execute(query, [face, person_id]).get), at_most))
-
-
-def _name(draft: Draft, cluster: int, person_id: int, all_faces: bool) -> None:
+def give_name(draft: Draft, cluster: int, person_id: int, all_faces: bool) -> None:
+    """Confirm a few of a cluster's faces, or all. Marks give way to that, and the user's own rejections stand."""
     db, draft.person_id = draft.db, person_id
     if find_cluster(db, cluster)[1] == person_id and not all_faces:
         return
-    members, name = _members(db, cluster), name_of(db, person_id)
-    withdraw_differences(db, members, person_id)
-    withdraw_splits(db, person_id, None, members)
-    chosen = _eligible(db, members, person_id, None if all_faces else REPRESENTATIVES)
+    _stop_ignoring(draft, cluster)
+    members, name = showing.members(db, cluster), name_of(db, person_id)
+    unite(draft, members, person_id)
+    chosen = eligible(db, members, person_id)
     if not chosen:
         raise ConflictError(
             f"no face of cluster {cluster} can be {name}: each was rejected, is dated before the birth, or shares a"
             " photograph with a confirmed face. To overrule that, confirm the faces themselves"
         )
-    confirm_faces(db, chosen, person_id)
+    chosen = chosen if all_faces else representatives(db, chosen)
+    confirm_faces(draft, chosen, person_id)
+    showing.show_as(db, cluster, person_id)
     draft.summary = f"Named cluster {cluster} {name}, confirming {len(chosen):,} of {counted(len(members), 'face')}."
 
 
-def _pair(db: apsw.Connection, ids: list[int], other_ids: list[int], verdict: str) -> None:
-    """Give a verdict on two clusters' representatives, in place of the opposite one."""
-    if not ids or not other_ids:
-        raise ConflictError("decisions have emptied one of the two clusters")
-    drop_pairs(db, ids, other_ids, "verdict <> 'same'" if verdict == "same" else "verdict = 'same'")
-    pairs = zip(cycle(ids[:REPRESENTATIVES]), cycle(other_ids[:REPRESENTATIVES]))
-    insert_pairs(db, list(islice(pairs, REPRESENTATIVES)), verdict)
-
-
-def _detach(db: apsw.Connection, ids: list[int]) -> list[int]:
-    """Gives the clusters that the faces leave."""
-    leaving, by_cluster = set(ids), _by_cluster(db, ids, "status = 'grouped'")
+def parts_of_unnamed(draft: Draft, ids: list[int]) -> dict[int, tuple[list[int], list[int]]]:
+    """The faces that leave and that stay, for each unnamed cluster that these faces are to leave."""
+    leaving, by_cluster = set(ids), showing.by_cluster(draft.db, ids, "status = 'grouped'")
     if others := sorted(leaving.difference(*by_cluster.values())):
         raise ConflictError(f"face {sample(others)} is in no unnamed cluster; to say who it is not, reject it")
+    parts = {}
     for cluster, faces in by_cluster.items():
-        staying = [face for face in _members(db, cluster) if face not in leaving]
+        staying = [face for face in showing.members(draft.db, cluster) if face not in leaving]
         if not staying:
             raise InputError(
                 f"that would leave nothing of cluster {cluster}: keep at least one face in it, or ignore it"
             )
-        drop_pairs(db, faces, staying, "verdict = 'same'")
-        insert_pairs(db, [(face, other) for face in faces for other in staying[:REPRESENTATIVES]], "detached")
-    return list(by_cluster)
+        part(draft, faces, staying)
+        parts[cluster] = faces, staying
+    return parts
 
 
-def _reject_rest(db: apsw.Connection, clusters: list[int], person_id: int) -> None:
-    """Or the next regroup would find that the rest look like the faces that left, and name them too."""
-    reject_faces(db, [face for cluster in clusters for face in _members(db, cluster)], person_id)
+def _some_members(draft: Draft, cluster: int) -> list[int]:
+    if members := showing.members(draft.db, cluster):
+        return members
+    raise ConflictError("decisions have emptied one of the two clusters")
 
 
-def _split(db: apsw.Connection, ids: list[int], confirmed: set[int], source: int, target: int) -> None:
-    withdraw_splits(db, source, target, ids)
-    moving = set(ids)
-    parts = _by_cluster(db, ids, "status <> 'withheld'")
-    shown = {cluster: _members(db, cluster) for cluster in parts}  # now, since a move may free withheld faces
-    for cluster, faces in parts.items():
-        staying = [face for face in shown[cluster] if face not in moving]
-        if staying:
-            if confirmed.isdisjoint(staying):
-                confirm_faces(db, staying[:REPRESENTATIVES], source)
-            drop_pairs(db, faces, staying, "verdict = 'same'")
-            move_faces(db, faces, None)
-    chosen = moving & confirmed
-    rejected = set(column(db, "SELECT face_id FROM rejections WHERE person_id = ?", [target]))
-    if barred := sorted(chosen & rejected):
-        raise ConflictError(f"face {sample(barred)} was rejected as {name_of(db, target)}: confirm it to overrule that")
-    for faces in parts.values():
-        chosen.update(_eligible(db, faces, target) if confirmed.isdisjoint(faces) else ())
-    if not chosen:
-        raise ConflictError(f"earlier decisions rule out every one of these faces as {name_of(db, target)}")
-    confirm_faces(db, sorted(chosen), target)
-    reject_faces(db, sorted(moving - chosen), source)
+def _stop_ignoring(draft: Draft, cluster: int) -> None:
+    if ignored := ignored_members(draft.db, cluster):
+        bring_back(draft.db, ignored)
+        draft.overrule("an earlier decision to ignore", ignored)

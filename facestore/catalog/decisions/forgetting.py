@@ -10,7 +10,7 @@ import apsw
 
 from facestore.catalog.contents.faces import delete_faces
 from facestore.catalog.contents.markers import digest
-from facestore.catalog.decisions.history import Change
+from facestore.catalog.decisions.changes import Change
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
 from facestore.catalog.maintenance.tasks import compact
@@ -29,10 +29,12 @@ def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Er
         person_id, name = _find_living_or_deleted(db, person, changes)
         theirs = "SELECT face_id FROM face_identities WHERE person_id = ? AND status = ? ORDER BY face_id"
         confirmed, guessed = (column(db, theirs, [person_id, status]) for status in ("confirmed", "suggested"))
-        confirmed = confirmed or _confirmed_when_deleted(db, person_id, changes)
+        selves = _selves(db, person_id, name, changes)
+        confirmed = sorted(confirmed + _confirmed_when_deleted(db, selves, changes))
+        guessed = sorted(set(guessed).difference(confirmed))
         faces = confirmed + guessed if suggested else confirmed
         misnamed = _once_called(db, person_id, name)
-        entries, rows = _traces(db, _selves(db, person_id, name, changes), misnamed, set(faces), changes)
+        entries, rows = _traces(db, selves, misnamed, set(faces), changes)
         taken = len(faces) - len(confirmed)
         kept = len(guessed) - taken
         erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
@@ -78,10 +80,10 @@ def _deletions(db: apsw.Connection) -> dict[int, int]:
     return dict(db.execute("SELECT id, person_id FROM history WHERE action = 'delete_person'"))
 
 
-def _confirmed_when_deleted(db: apsw.Connection, person_id: int, changes: Recorded) -> list[int]:
-    """Without the faces that have since been removed or confirmed as someone else."""
+def _confirmed_when_deleted(db: apsw.Connection, selves: set[int], changes: Recorded) -> list[int]:
+    """The faces that these people had when they were deleted, without those since removed or confirmed again."""
     deletions = _deletions(db)
-    lost = [c.key[0] for _, entry, c in changes if deletions.get(entry) == person_id and c.table == "confirmations"]
+    lost = [c.key[0] for _, entry, c in changes if deletions.get(entry) in selves and c.table == "confirmations"]
     query = f"SELECT id FROM faces WHERE id IN {GIVEN} AND id NOT IN (SELECT face_id FROM confirmations) ORDER BY id"
     return column(db, query, given(lost))
 
@@ -100,7 +102,7 @@ def _traces(
     """The history entries that speak of a person or use their name, and other entries' rows that must go with them."""
     about = f"SELECT id FROM history WHERE person_id IN {GIVEN} OR from_person_id IN {GIVEN}"
     entries = set(column(db, about, given(selves)))
-    entries |= {entry for _, entry, change in changes if change.values("id", "person_id") & selves}
+    entries |= {entry for _, entry, change in changes if change.people() & selves}
     for bearer, name in misnamed:
         using = "SELECT id FROM history WHERE ? IN (person_id, from_person_id) AND instr(summary, ?)"
         entries.update(column(db, using, [bearer, name]))
@@ -147,4 +149,5 @@ def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[i
     db.execute("DELETE FROM people WHERE id = ?", [person_id])
     db.execute(f"DELETE FROM history_rows WHERE rowid IN {GIVEN}", given(rows))
     db.execute(f"DELETE FROM history WHERE id IN {GIVEN}", given(entries))
+    db.execute("DELETE FROM regrouped_faces")
     index.rebuild(db)

@@ -7,63 +7,31 @@ undone: undo passes over faces that are gone, and keeps a person whom a later im
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
 import apsw
 
+from facestore.catalog.decisions import showing
+from facestore.catalog.decisions.changes import (
+    DECIDED,
+    KEPT_BY_TRIGGERS,
+    TABLES,
+    Change,
+    Effects,
+    Values,
+    current,
+    recording,
+    restore,
+)
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import GIVEN, column, given, whole_number
 from facestore.catalog.results import Decision
 from facestore.catalog.rows import Rows, fetch, insert_rows
+from facestore.common.words import counted, sample
 from facestore.errors import ConflictError, NotFoundError
-
-
-class Table(NamedTuple):
-    columns: tuple[str, ...]
-    key_length: int  # how many leading columns identify a row
-
-
-TABLES = {
-    "people": Table(("id", "name", "born", "hidden"), 1),
-    "confirmations": Table(("face_id", "person_id"), 1),
-    "rejections": Table(("face_id", "person_id"), 2),
-    "ignored_faces": Table(("face_id",), 1),
-    "face_pairs": Table(("face_id", "other_face_id", "verdict"), 2),
-    "unconfirmed_faces": Table(("face_id",), 1),
-    "former_names": Table(("person_id", "name"), 2),
-    "suggestions": Table(("face_id", "cluster_id"), 1),  # derived: put back only as far as no regroup has moved them
-}
-_KEPT_BY_TRIGGERS = ("unconfirmed_faces", "former_names")
-_DECIDED = ("people", "confirmations", "rejections", "ignored_faces", "face_pairs")
-
-Values = tuple[Any, ...]
-
-
-class Change(NamedTuple):
-    table: str
-    old: Values | None
-    new: Values | None
-
-    @classmethod
-    def stored(cls, table: str, old: str | None, new: str | None) -> Change:
-        return cls(table, tuple(json.loads(old)) if old else None, tuple(json.loads(new)) if new else None)
-
-    @property
-    def key(self) -> Values:
-        return (self.old or self.new or ())[: TABLES[self.table].key_length]
-
-    def values(self, *columns: str) -> set[Any]:
-        """What those of the columns that its table has held, before and after."""
-        places = [place for place, name in enumerate(TABLES[self.table].columns) if name in columns]
-        return {row[place] for row in (self.old, self.new) if row for place in places}
-
-    def faces(self) -> set[int]:
-        return self.values("face_id", "other_face_id")
 
 
 @dataclass
@@ -74,7 +42,15 @@ class Draft:
     summary: str = ""
     person_id: int | None = None
     from_person_id: int | None = None
+    face_ids: Collection[int] = ()  # the faces that it is said of; any other that it leaves alone is reported
+    overruled: dict[str, set[int]] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
     result: Decision = Decision("")  # noqa: RUF009
+
+    def overrule(self, what: str, face_ids: Collection[int]) -> None:
+        """Note for the reply that an earlier decision no longer holds for these faces."""
+        if face_ids:
+            self.overruled.setdefault(what, set()).update(face_ids)
 
 
 def history(file: Database, limit: int | None) -> Rows:
@@ -83,12 +59,14 @@ def history(file: Database, limit: int | None) -> Rows:
         return fetch(db, "SELECT id, made, action, summary FROM history ORDER BY id DESC LIMIT ?", [count])
 
 
-def undo(file: Database, discard: bool) -> Decision:
+def undo(file: Database, discard: bool, history_id: int | None) -> Decision:
     with file.writing() as db:
         latest = db.execute("SELECT id, summary, person_id FROM history ORDER BY id DESC LIMIT 1").get
         if latest is None:
             raise NotFoundError("there is nothing to undo")
         entry, summary, person_id = latest
+        if history_id is not None and whole_number(history_id, "a history id") != entry:
+            raise ConflictError(f'nothing was undone: the latest decision is {entry}, "{summary}", not {history_id}')
         rows = db.execute("SELECT table_name, old_row, new_row FROM history_rows WHERE history_id = ?", [entry])
         changes = [Change.stored(*row) for row in rows]
         notices = () if discard else _take_back(db, _of_surviving_faces(db, changes), summary)
@@ -102,9 +80,9 @@ def deciding(file: Database, action: str) -> Iterator[Draft]:
     """One transaction, which enters the history if it changes any of the user's rows."""
     with file.writing() as db:
         draft = Draft(db)
-        with _recording(db) as changes:
+        with recording(db) as effects:
             yield draft
-        if not any(change.table in _DECIDED for change in changes):
+        if not any(change.table in DECIDED for change in effects.changes):
             draft.result = Decision("Nothing changed.", None, draft.person_id)
             return
         db.execute(
@@ -112,10 +90,9 @@ def deciding(file: Database, action: str) -> Iterator[Draft]:
             [action, draft.summary, draft.person_id, draft.from_person_id],
         )
         entry = db.last_insert_rowid()
-        rows = [(entry, table, old and json.dumps(old), new and json.dumps(new)) for table, old, new in changes]
+        rows = [(entry, *change.as_stored()) for change in effects.changes]
         insert_rows(db, "history_rows", ["history_id", "table_name", "old_row", "new_row"], rows)
-        losers = {change.old[1] for change in changes if change.table == "confirmations" and change.old}
-        draft.result = Decision(draft.summary, entry, draft.person_id, last_confirmation_notices(db, losers))
+        draft.result = Decision(draft.summary, entry, draft.person_id, tuple(_notices(draft, effects)))
 
 
 def last_confirmation_notices(db: apsw.Connection, people: Iterable[int]) -> tuple[str, ...]:
@@ -128,81 +105,62 @@ def last_confirmation_notices(db: apsw.Connection, people: Iterable[int]) -> tup
     )
 
 
-def move_faces(db: apsw.Connection, face_ids: list[int], cluster: int | None) -> int:
-    """Show faces in another cluster, or in a new one, until the next regroup. Gives that cluster's id."""
-    sources = column(db, f"SELECT DISTINCT cluster_id FROM suggestions WHERE face_id IN {GIVEN}", given(face_ids))
-    db.execute("INSERT INTO clusters (id) VALUES (?) ON CONFLICT DO NOTHING", [cluster])
-    cluster = cluster or db.last_insert_rowid()
-    db.execute(
-        f"""UPDATE suggestions SET cluster_id = :cluster, person_id = NULL, status = 'withheld'
-                WHERE face_id IN {GIVEN};
-            INSERT INTO routine_settle SELECT * FROM {GIVEN}""",
-        given(face_ids, cluster=cluster),
-    )
-    members = "SELECT 1 FROM suggestions WHERE cluster_id = clusters.id"
-    db.execute(
-        f"""DELETE FROM clusters WHERE id IN {GIVEN} AND NOT EXISTS ({members});
-            INSERT INTO routine_assign SELECT id, NULL FROM clusters
-            WHERE id IN {GIVEN} AND person_id IS NOT NULL AND NOT EXISTS ({members} AND status = 'confirmed')""",
-        given(sources),
-    )
-    return cluster
-
-
-@contextmanager
-def _recording(db: apsw.Connection) -> Iterator[list[Change]]:
-    """A list that holds, once the block has ended, each row that differs from how the block found it."""
-    seen: dict[tuple[str, Values], Change] = {}
-
-    def note(update: apsw.PreUpdate) -> None:
-        if table := TABLES.get(update.table_name):
-            old, new, width = update.old, update.new, len(table.columns)
-            old, new = old and old[:width], new and new[:width]
-            if old != new:
-                change = Change(update.table_name, old, new)
-                place = change.table, change.key
-                seen[place] = change._replace(old=seen[place].old) if place in seen else change
-
-    changes: list[Change] = []
-    db.preupdate_hook(note)
-    try:
-        yield changes
-    finally:
-        db.preupdate_hook(None)
-    changes += [change for change in seen.values() if change.old != change.new]
+def _notices(draft: Draft, effects: Effects) -> Iterator[str]:
+    """What a decision overruled, and which faces it cost."""
+    yield from draft.notices
+    for what, faces in draft.overruled.items():
+        yield f"That overrules {what}: face {sample(sorted(faces))}."
+    bystanders = {face for face, shown in effects.was_shown.items() if shown}.difference(draft.face_ids)
+    query = f"""SELECT face_id FROM suggestions WHERE face_id IN {GIVEN} AND status = 'withheld'
+                AND face_id NOT IN (SELECT face_id FROM confirmations)
+                AND face_id NOT IN (SELECT face_id FROM ignored_faces) ORDER BY 1"""
+    if lost := column(draft.db, query, given(bystanders)):
+        yield f"It rules out {counted(len(lost), 'other face')}, now alone: face {sample(lost)}."
+    losers = {change.old[1] for change in effects.changes if change.table == "confirmations" and change.old}
+    yield from last_confirmation_notices(draft.db, losers)
 
 
 def _of_surviving_faces(db: apsw.Connection, changes: list[Change]) -> list[Change]:
-    faces = {face for change in changes for face in change.faces()}
+    """The changes without those of faces that are gone. A person's cover goes with its face."""
+    faces = {face for change in changes for face in change.faces() | change.values("cover_face_id")} - {None}
     gone = set(column(db, f"SELECT value FROM {GIVEN} WHERE value NOT IN (SELECT id FROM faces)", given(faces)))
-    return [change for change in changes if not change.faces() & gone] if gone else changes
+
+    def uncovered(person: Values | None) -> Values | None:
+        return (*person[:-1], None) if person and person[-1] in gone else person
+
+    return [
+        change._replace(old=uncovered(change.old), new=uncovered(change.new)) if change.table == "people" else change
+        for change in changes
+        if not change.faces() & gone
+    ]
 
 
 def _take_back(db: apsw.Connection, changes: list[Change], summary: str) -> tuple[str, ...]:
-    decided = [change for change in changes if change.table in _DECIDED]
+    decided = sorted((change for change in changes if change.table in DECIDED), key=_safe_order)
     for change in decided:
-        if _current(db, change) != change.new:
-            what = f"{'person' if change.table == 'people' else 'face'} {change.key[0]}"
+        if current(db, change) != change.new:
+            what = f"face {min(change.faces())}" if change.faces() else f"id {change.key[0]}"
             raise ConflictError(_refusal(summary, f"another program has since changed {change.table} for {what}"))
     created = [change for change in decided if change.table == "people" and not change.old]
+    restored = [change for change in decided if change.table != "people" or change.old]
     try:
-        with _recording(db) as effects:
-            for change in sorted(set(decided) - set(created), key=_safe_order):
-                _restore(db, change)
+        with recording(db) as effects:
+            for change in restored * 2:  # twice, since a trigger of an app's own may change a row that was put back
+                restore(db, change)
     except apsw.ConstraintError as error:
         raise ConflictError(_refusal(summary, f"a later change stands in the way ({error})")) from error
-    for change in (*effects, *changes):
-        if change.table in _KEPT_BY_TRIGGERS:
-            _restore(db, change._replace(new=_current(db, change)))
+    for change in (*effects.changes, *changes):
+        if change.table in KEPT_BY_TRIGGERS:
+            restore(db, change)
     _overrule_sidecars(db, [change.key[0] for change in decided if change.table == "confirmations" and not change.old])
-    _move_back(db, [change for change in changes if change.table == "suggestions"])
+    _show_as_before(db, changes)
     return tuple(notice for change in created if (notice := _remove_unless_used(db, change)))
 
 
 def _overrule_sidecars(db: apsw.Connection, face_ids: list[int]) -> None:
     """A name that is taken back may have been written to a sidecar, which must not bring it in again."""
     db.execute(
-        f"""INSERT INTO unconfirmed_faces SELECT faces.id FROM faces JOIN images ON images.id = image_id
+        f"""INSERT INTO unconfirmed_faces (face_id) SELECT faces.id FROM faces JOIN images ON images.id = faces.image_id
             WHERE faces.id IN {GIVEN} AND sidecar_stamp IS NOT NULL ON CONFLICT DO NOTHING""",
         given(face_ids),
     )
@@ -212,46 +170,36 @@ def _refusal(summary: str, cause: str) -> str:
     return f'cannot undo "{summary}": {cause}. To leave it standing and go on, pass discard=True (--discard)'
 
 
-def _safe_order(change: Change) -> tuple[bool, bool, bool, Values, str]:
-    """People first, then deletions, updates and insertions, so that no step contradicts a row still to be undone."""
-    return change.table != "people", change.old is not None, change.new is None, change.key, change.table
+def _safe_order(change: Change) -> tuple[bool, bool, bool, int, Values]:
+    """People first, then deletions, updates and insertions, so that no step contradicts a row still to be undone.
+
+    Rows are inserted after those that they depend on, and deleted before them.
+    """
+    rank = list(TABLES).index(change.table)
+    return change.table != "people", bool(change.old), not change.new, rank if change.old else -rank, change.key
 
 
-def _matching(change: Change) -> str:
-    return " AND ".join(f"{name} = ?" for name in TABLES[change.table].columns[: len(change.key)])
-
-
-def _current(db: apsw.Connection, change: Change) -> Values | None:
-    query = f"SELECT {', '.join(TABLES[change.table].columns)} FROM {change.table} WHERE {_matching(change)}"
-    return next(iter(db.execute(query, change.key).fetchall()), None)
-
-
-def _restore(db: apsw.Connection, change: Change) -> None:
-    table, old, new = change
-    columns, marks = ", ".join(TABLES[table].columns), ", ".join("?" * len(TABLES[table].columns))
-    if old == new:
-        return
-    if old is None or (new and table == "face_pairs"):
-        db.execute(f"DELETE FROM {table} WHERE {_matching(change)}", change.key)
-        new = None
-    if old and new:
-        db.execute(f"UPDATE {table} SET ({columns}) = ({marks}) WHERE {_matching(change)}", old + change.key)
-    elif old:
-        db.execute(f"INSERT INTO {table} ({columns}) VALUES ({marks})", old)
-
-
-def _move_back(db: apsw.Connection, changes: list[Change]) -> None:
+def _show_as_before(db: apsw.Connection, changes: list[Change]) -> None:
+    """Move faces back to their clusters, and give the clusters back what they were."""
     homes = defaultdict(list)
     for change in changes:
-        if change.old and _current(db, change) == change.new:
+        if change.table == "suggestions" and change.old and current(db, change) == change.new:
             homes[change.old[1]].append(change.old[0])
     for cluster, face_ids in homes.items():
-        move_faces(db, face_ids, cluster)
+        showing.move_faces(db, face_ids, cluster)
+    for cluster, person_id, ignored in (change.old for change in changes if change.table == "clusters" and change.old):
+        if person_id:
+            showing.show_as(db, cluster, person_id)
+        elif ignored:
+            showing.show_as_ignored(db, cluster)
 
 
 def _remove_unless_used(db: apsw.Connection, creation: Change) -> str | None:
-    used = "SELECT name FROM people WHERE id = ?1 AND (EXISTS (SELECT 1 FROM confirmations WHERE person_id = ?1)"
-    if name := db.execute(f"{used} OR EXISTS (SELECT 1 FROM rejections WHERE person_id = ?1))", creation.key).get:
-        return f"{name} stays, because an import or another program has since used this person."
-    _restore(db, creation)
-    return None
+    query = """SELECT name, EXISTS (SELECT 1 FROM confirmations WHERE person_id = people.id)
+                            OR EXISTS (SELECT 1 FROM rejections WHERE person_id = people.id) FROM people WHERE id = ?"""
+    name, used = db.execute(query, creation.key).get or (None, False)
+    if not used:
+        with suppress(apsw.ConstraintError):  # a table of an app's own may refer to the person
+            restore(db, creation)
+            return None
+    return f"{name} stays, because an import or another program has since used this person."

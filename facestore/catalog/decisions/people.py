@@ -4,33 +4,24 @@ from __future__ import annotations
 
 from datetime import date
 
-from facestore.catalog.decisions.faces import withdraw_splits
+from facestore.catalog.decisions.faces import confirm_faces
 from facestore.catalog.decisions.history import deciding
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import (
     Person,
     clean_name,
     column,
+    find_faces,
     find_person,
     insert_person,
     iso_time,
     name_of,
     people_named,
+    whole_number,
 )
 from facestore.catalog.results import Decision
 from facestore.common.words import counted, sample
 from facestore.errors import ConflictError
-
-_CONTRADICTED = """
-    SELECT face_id FROM rejections JOIN confirmations USING (face_id)
-    WHERE rejections.person_id IN (:source, :target) AND confirmations.person_id IN (:source, :target)"""
-_MERGE = """
-    INSERT INTO rejections SELECT face_id, :target FROM rejections WHERE person_id = :source ON CONFLICT DO NOTHING;
-    INSERT INTO former_names SELECT :target, name FROM former_names WHERE person_id = :source
-        UNION SELECT :target, name FROM people WHERE id = :source ON CONFLICT DO NOTHING;
-    UPDATE people SET born = (SELECT born FROM people WHERE id = :source) WHERE id = :target AND born IS NULL;
-    UPDATE confirmations SET person_id = :target WHERE person_id = :source;
-    DELETE FROM people WHERE id = :source"""
 
 
 def add_person(file: Database, name: str) -> Decision:
@@ -52,23 +43,6 @@ def rename(file: Database, person: Person, name: str) -> Decision:
     return draft.result
 
 
-def merge(file: Database, person: Person, into: Person) -> Decision:
-    with deciding(file, "merge") as draft:
-        db = draft.db
-        source, target = find_person(db, person), find_person(db, into)
-        draft.from_person_id, draft.person_id, both = source, target, {"source": source, "target": target}
-        if source != target:
-            withdraw_splits(db, source, target)
-            if faces := column(db, _CONTRADICTED, both):
-                raise ConflictError(
-                    f"face {sample(faces)} is confirmed as one of {name_of(db, source)} and {name_of(db, target)}"
-                    " and rejected as the other: confirm or reject it as the other too, then merge"
-                )
-            draft.summary = f"Merged {name_of(db, source)} into {name_of(db, target)}."
-            db.execute(_MERGE, both)
-    return draft.result
-
-
 def hide(file: Database, person: Person, hidden: bool) -> Decision:
     with deciding(file, "hide") as draft:
         draft.person_id = find_person(draft.db, person)
@@ -83,6 +57,21 @@ def set_birth_date(file: Database, person: Person, born: str | date | None) -> D
         draft.person_id = find_person(draft.db, person)
         draft.db.execute("UPDATE people SET born = ? WHERE id = ?", [day, draft.person_id])
         draft.summary = f"Set the birth date of {name_of(draft.db, draft.person_id)} to {day or 'unknown'}."
+    return draft.result
+
+
+def set_cover(file: Database, person: Person, face_id: int | None) -> Decision:
+    with deciding(file, "set_cover") as draft:
+        db, draft.person_id = draft.db, find_person(draft.db, person)
+        name = name_of(db, draft.person_id)
+        draft.summary = f"Left the cover of {name} to facestore."
+        if face_id is not None:
+            (face_id,) = find_faces(db, whole_number(face_id, "a face id"))
+            if column(db, "SELECT person_id FROM face_identities WHERE face_id = ?", [face_id]) != [draft.person_id]:
+                raise ConflictError(f"face {face_id} does not belong to {name}: confirm it first")
+            confirm_faces(draft, [face_id], draft.person_id)
+            draft.summary = f"Made face {face_id} the cover of {name}."
+        db.execute("UPDATE people SET cover_face_id = ? WHERE id = ?", [face_id, draft.person_id])
     return draft.result
 
 

@@ -34,3 +34,5 @@ def upgrade(db: apsw.Connection) -> None:
         MIGRATIONS[step](db)
         db.execute(f"PRAGMA user_version = {step + 1}")
     definitions.refresh(db)
+    for routine in "routine_place", "routine_touch":  # no trigger saw the marks that a step wrote
+        db.execute(f"INSERT INTO {routine} SELECT DISTINCT face_id FROM marked_faces")

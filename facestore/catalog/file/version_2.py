@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import apsw
 
-from facestore.catalog.file import definitions
+from facestore.catalog.file import definitions, version_2_decisions
 from facestore.errors import CatalogError
 
 NEW_TABLES = (
     "affirmations",
     "ignored_cluster_faces",
+    "marks",
+    "marked_faces",
+    "merges",
+    "merged_faces",
     "settings",
     "scanned_folders",
     "turned_images",
     "xmp_names",
+    "mark_places",
+    "folded_names",
     "cluster_vectors",
     "doubts",
     "regrouped_faces",
@@ -50,3 +56,4 @@ def migrate(db: apsw.Connection) -> None:
     db.execute(_NEW_COLUMNS)
     definitions.create_tables(db, *NEW_TABLES, *NEW_INDEXES)
     db.execute(_SETTINGS)
+    version_2_decisions.convert(db)

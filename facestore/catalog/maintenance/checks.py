@@ -12,6 +12,7 @@ import apsw
 from facestore.catalog.arrays import embedding_model, is_sound, vector_blocks
 from facestore.catalog.file import guards, migrations
 from facestore.catalog.file.definitions import DERIVED_TABLES
+from facestore.catalog.lookup import fold
 from facestore.catalog.neighbours import clusters, index
 from facestore.catalog.results import Kind, Problem
 from facestore.common.words import sample
@@ -24,12 +25,30 @@ class Rule(NamedTuple):
     cure: str | None = None  # SQL in which {} stands for that query; None when the rows are the user's
 
 
+_PLACES = "SELECT face_id, mark_id, side, cluster_id, person_id, confirmed FROM mark_places"
 _RULES = (
     Rule(
         "faces both confirmed and rejected as one person",
         "SELECT face_id FROM confirmations JOIN rejections USING (face_id, person_id)",
     ),
-    Rule("faces both confirmed and ignored", "SELECT face_id FROM confirmations JOIN ignored_faces USING (face_id)"),
+    Rule(
+        "faces both confirmed and ignored",
+        "SELECT face_id FROM confirmations JOIN ignored_faces USING (face_id)",
+    ),
+    Rule(
+        "affirmed faces that are not confirmed",
+        "SELECT face_id FROM affirmations EXCEPT SELECT face_id FROM confirmations",
+    ),
+    Rule(
+        "faces ignored with their cluster that are not ignored",
+        "SELECT face_id FROM ignored_cluster_faces EXCEPT SELECT face_id FROM ignored_faces",
+    ),
+    Rule(
+        "marked faces whose place is recorded wrongly",
+        f"""SELECT face_id FROM (SELECT * FROM marked_places EXCEPT {_PLACES})
+            UNION SELECT face_id FROM ({_PLACES} EXCEPT SELECT * FROM marked_places)""",
+        "INSERT INTO routine_place {}",
+    ),
     Rule(
         "faces in a cluster with no vector",
         "SELECT face_id FROM suggestions WHERE face_id NOT IN (SELECT face_id FROM vectors)",
@@ -66,6 +85,7 @@ def find_problems(db: apsw.Connection) -> list[Problem]:
     return list(_schema_problems(db)) or [
         *_orphans(db),
         *_broken_rules(db),
+        *_misfolded_names(db),
         *_unsound_vectors(db),
         *_index_problems(db),
         *_blocking_triggers(db),
@@ -82,6 +102,7 @@ def restore_schema(db: apsw.Connection) -> None:
 def repair_rows(db: apsw.Connection) -> None:
     """Cure the derived rows, and see to it that the next regroup runs."""
     db.execute("INSERT INTO changes (face_id) VALUES (NULL)")
+    db.execute("DELETE FROM folded_names")
     db.execute("UPDATE clusters SET person_id = NULL WHERE person_id NOT IN (SELECT id FROM people)")
     for table, column, parent, key in _references():
         if table in DERIVED_TABLES:
@@ -151,6 +172,12 @@ def _broken_rules(db: apsw.Connection) -> Iterator[Problem]:
     for rule in _RULES:
         if ids := _ids(db, rule.offenders):
             yield _listing("derived" if rule.cure else "user", rule.complaint, ids)
+
+
+def _misfolded_names(db: apsw.Connection) -> Iterator[Problem]:
+    names = db.execute("SELECT id, name, folded FROM people JOIN folded_names ON person_id = id")
+    if ids := [person for person, name, folded in names if fold(name) != folded]:
+        yield _listing("derived", "people who cannot be found by their name", ids)
 
 
 def _unsound_vectors(db: apsw.Connection) -> Iterator[Problem]:

@@ -19,7 +19,7 @@ from facestore.records import Array
 
 _CENTRE_SAMPLE = 2000
 _SAMPLED = 64  # one face in this many is in the partition that tells a search how far to look
-_STALE = "face_id IN stale_vectors"
+_STALE = "face_id IN (SELECT face_id FROM stale_vectors)"
 
 
 class Index(NamedTuple):
@@ -105,7 +105,9 @@ def count_faults(db: apsw.Connection) -> int:
     index = describe(db)
     held: dict[int, bytes] = {}
     if index is not None:
-        held = dict(db.execute("SELECT rowid, code FROM face_index WHERE rowid NOT IN stale_vectors"))
+        held = dict(
+            db.execute("SELECT rowid, code FROM face_index WHERE rowid NOT IN (SELECT face_id FROM stale_vectors)")
+        )
     dimension = embedding_model(db)[1]
     centre = np.zeros(dimension, np.float32) if index is None else index.centre
     faults, ids = 0, sorted(held)

@@ -65,8 +65,8 @@ CREATE TRIGGER face_deleting BEFORE DELETE ON faces BEGIN
     DELETE FROM unconfirmed_faces WHERE face_id = OLD.id;
     DELETE FROM rejections WHERE face_id = OLD.id;
     DELETE FROM ignored_faces WHERE face_id = OLD.id;
-    DELETE FROM face_pairs WHERE face_id = OLD.id;
-    DELETE FROM face_pairs WHERE other_face_id = OLD.id;
+    DELETE FROM marked_faces WHERE face_id = OLD.id;
+    DELETE FROM merged_faces WHERE face_id = OLD.id;
     DELETE FROM xmp_names WHERE face_id = OLD.id;
 END;
 
@@ -101,8 +101,13 @@ END;
 CREATE TRIGGER person_updating BEFORE UPDATE ON people WHEN NEW.id <> OLD.id BEGIN
     SELECT RAISE(ABORT, 'an id never changes');
 END;
+CREATE TRIGGER person_covered AFTER UPDATE OF cover_face_id ON people
+WHEN NEW.cover_face_id NOT IN (SELECT id FROM faces) AND NEW.cover_face_id IS NOT NULL BEGIN
+    SELECT RAISE(ABORT, 'no face has that id');
+END;
 CREATE TRIGGER person_renamed AFTER UPDATE OF name ON people WHEN NEW.name <> OLD.name BEGIN
     INSERT INTO former_names (person_id, name) VALUES (OLD.id, OLD.name) ON CONFLICT DO NOTHING;
+    DELETE FROM folded_names WHERE person_id = OLD.id;
 END;
 CREATE TRIGGER person_dated AFTER UPDATE OF born ON people WHEN NEW.born IS NOT OLD.born BEGIN
     INSERT INTO changes (cluster_id) SELECT id FROM clusters WHERE person_id = NEW.id;
@@ -115,6 +120,9 @@ CREATE TRIGGER person_deleting BEFORE DELETE ON people BEGIN
     DELETE FROM confirmations WHERE person_id = OLD.id;
     DELETE FROM rejections WHERE person_id = OLD.id;
     DELETE FROM former_names WHERE person_id = OLD.id;
+    DELETE FROM folded_names WHERE person_id = OLD.id;
+    DELETE FROM merges WHERE person_id = OLD.id;
+    UPDATE marks SET person_id = NULL WHERE person_id = OLD.id;
     DELETE FROM xmp_names WHERE person_id = OLD.id AND how IN ('read', 'written');
     UPDATE xmp_names SET person_id = NULL WHERE person_id = OLD.id;
     DELETE FROM runners_up WHERE person_id = OLD.id;
@@ -132,24 +140,41 @@ CREATE TRIGGER routine_admit INSTEAD OF INSERT ON routine_admit BEGIN
             THEN RAISE(ABORT, 'no person has that id')
         WHEN EXISTS (SELECT 1 FROM confirmations JOIN rejections USING (face_id, person_id) WHERE face_id = NEW.face_id)
             THEN RAISE(ABORT, 'a face cannot be both confirmed and rejected as one person: delete the earlier decision')
-        WHEN NEW.face_id IN ignored_faces AND NEW.face_id IN (SELECT face_id FROM confirmations)
+        WHEN NEW.face_id IN (SELECT face_id FROM ignored_faces) AND NEW.face_id IN (SELECT face_id FROM confirmations)
             THEN RAISE(ABORT, 'a face cannot be both confirmed and ignored: delete the earlier decision')
     END;
     INSERT INTO routine_touch VALUES (NEW.face_id);
 END;
 
 CREATE TRIGGER confirmation_inserted AFTER INSERT ON confirmations BEGIN
+    -- OR REPLACE fires no trigger for the row that it deletes, so this one clears up after that row too.
+    DELETE FROM affirmations WHERE face_id = NEW.face_id AND person_id <> NEW.person_id;
     INSERT INTO routine_admit VALUES (NEW.face_id, NEW.person_id);
     DELETE FROM unconfirmed_faces WHERE face_id = NEW.face_id;
 END;
 CREATE TRIGGER confirmation_updated AFTER UPDATE ON confirmations
 WHEN NEW.face_id <> OLD.face_id OR NEW.person_id <> OLD.person_id BEGIN
     SELECT RAISE(ABORT, 'a decision stays with its face: delete it and insert another') WHERE NEW.face_id <> OLD.face_id;
+    DELETE FROM affirmations WHERE face_id = NEW.face_id AND person_id <> NEW.person_id;
     INSERT INTO routine_admit VALUES (NEW.face_id, NEW.person_id);
 END;
 CREATE TRIGGER confirmation_deleted AFTER DELETE ON confirmations BEGIN
     INSERT INTO unconfirmed_faces (face_id) VALUES (OLD.face_id) ON CONFLICT DO NOTHING;
+    DELETE FROM affirmations WHERE face_id = OLD.face_id;
     INSERT INTO routine_touch VALUES (OLD.face_id);
+END;
+
+CREATE TRIGGER affirmation_inserted AFTER INSERT ON affirmations BEGIN
+    SELECT RAISE(ABORT, 'only a confirmation can be affirmed')
+        WHERE NOT EXISTS (SELECT 1 FROM confirmations WHERE face_id = NEW.face_id AND person_id = NEW.person_id);
+    INSERT INTO routine_touch VALUES (NEW.face_id);
+END;
+CREATE TRIGGER affirmation_updated AFTER UPDATE ON affirmations
+WHEN NEW.face_id <> OLD.face_id OR NEW.person_id <> OLD.person_id BEGIN
+    SELECT RAISE(ABORT, 'a decision stays with its face: delete it and insert another');
+END;
+CREATE TRIGGER affirmation_deleted AFTER DELETE ON affirmations BEGIN
+    INSERT INTO changes (face_id) VALUES (OLD.face_id);
 END;
 
 CREATE TRIGGER rejection_inserted AFTER INSERT ON rejections BEGIN
@@ -170,20 +195,67 @@ CREATE TRIGGER ignored_face_updated AFTER UPDATE ON ignored_faces WHEN NEW.face_
     SELECT RAISE(ABORT, 'a decision stays with its face: delete it and insert another');
 END;
 CREATE TRIGGER ignored_face_deleted AFTER DELETE ON ignored_faces BEGIN
+    DELETE FROM ignored_cluster_faces WHERE face_id = OLD.face_id;
     INSERT INTO routine_touch VALUES (OLD.face_id);
 END;
 
-CREATE TRIGGER face_pair_inserted AFTER INSERT ON face_pairs BEGIN
-    SELECT RAISE(ABORT, 'the pair already stands the other way round with the opposite verdict: delete that row')
-        FROM face_pairs WHERE face_id = NEW.other_face_id AND other_face_id = NEW.face_id
-        AND (verdict = 'same') <> (NEW.verdict = 'same');
-    INSERT INTO routine_admit VALUES (NEW.face_id, NULL), (NEW.other_face_id, NULL);
+CREATE TRIGGER ignored_cluster_face_inserted AFTER INSERT ON ignored_cluster_faces BEGIN
+    SELECT RAISE(ABORT, 'that face is not in ignored_faces')
+        WHERE NEW.face_id NOT IN (SELECT face_id FROM ignored_faces);
+    INSERT INTO routine_touch VALUES (NEW.face_id);
 END;
-CREATE TRIGGER face_pair_updating BEFORE UPDATE ON face_pairs BEGIN
-    SELECT RAISE(ABORT, 'a pair is never updated: delete it and insert another');
+CREATE TRIGGER ignored_cluster_face_updated AFTER UPDATE ON ignored_cluster_faces WHEN NEW.face_id <> OLD.face_id BEGIN
+    SELECT RAISE(ABORT, 'a decision stays with its face: delete it and insert another');
 END;
-CREATE TRIGGER face_pair_deleted AFTER DELETE ON face_pairs BEGIN
-    INSERT INTO routine_touch VALUES (OLD.face_id), (OLD.other_face_id);
+CREATE TRIGGER ignored_cluster_face_deleted AFTER DELETE ON ignored_cluster_faces BEGIN
+    INSERT INTO routine_assign
+        SELECT id, NULL FROM clusters
+        WHERE id = (SELECT cluster_id FROM suggestions WHERE face_id = OLD.face_id) AND ignored;
+    INSERT INTO changes (face_id, cluster_id)
+        VALUES (OLD.face_id, (SELECT cluster_id FROM suggestions WHERE face_id = OLD.face_id));
+END;
+
+CREATE TRIGGER mark_inserting BEFORE INSERT ON marks BEGIN
+    SELECT RAISE(ABORT, 'no person has that id')
+        WHERE NEW.person_id IS NOT NULL AND NEW.person_id NOT IN (SELECT id FROM people);
+    INSERT OR IGNORE INTO replace_guard (tripped) SELECT NULL FROM marks WHERE id = NEW.id;
+END;
+CREATE TRIGGER mark_updated AFTER UPDATE OF id, verdict, person_id ON marks BEGIN
+    SELECT RAISE(ABORT, 'a mark keeps its id and verdict: delete it and insert another')
+        WHERE NEW.id <> OLD.id OR NEW.verdict <> OLD.verdict;
+    SELECT RAISE(ABORT, 'no person has that id')
+        WHERE NEW.person_id IS NOT NULL AND NEW.person_id NOT IN (SELECT id FROM people);
+    INSERT INTO routine_touch SELECT face_id FROM marked_faces WHERE mark_id = NEW.id AND side = 1;
+END;
+CREATE TRIGGER mark_deleting BEFORE DELETE ON marks BEGIN
+    DELETE FROM marked_faces WHERE mark_id = OLD.id AND side = 1;
+    DELETE FROM marked_faces WHERE mark_id = OLD.id;
+END;
+
+CREATE TRIGGER marked_face_inserted AFTER INSERT ON marked_faces BEGIN
+    SELECT RAISE(ABORT, 'no mark has that id') WHERE NEW.mark_id NOT IN (SELECT id FROM marks);
+    SELECT RAISE(ABORT, 'no face has that id') WHERE NEW.face_id NOT IN (SELECT id FROM faces);
+    INSERT INTO mark_places (face_id, mark_id, side, cluster_id, person_id, confirmed)
+        SELECT * FROM marked_places WHERE face_id = NEW.face_id AND mark_id = NEW.mark_id;
+    INSERT INTO changes (face_id) VALUES (NEW.face_id);
+    INSERT INTO routine_settle SELECT NEW.face_id
+        WHERE NEW.side = 1 OR EXISTS (SELECT 1 FROM mark_places WHERE mark_id = NEW.mark_id AND side = 1);
+END;
+CREATE TRIGGER marked_face_updating BEFORE UPDATE OF mark_id, face_id, side ON marked_faces BEGIN
+    SELECT RAISE(ABORT, 'a decision stays with its face: delete it and insert another');
+END;
+CREATE TRIGGER marked_face_deleted AFTER DELETE ON marked_faces BEGIN
+    DELETE FROM mark_places WHERE face_id = OLD.face_id AND mark_id = OLD.mark_id;
+    INSERT INTO changes (face_id) VALUES (OLD.face_id);
+    INSERT INTO routine_recheck SELECT face_id FROM suggestions WHERE face_id = OLD.face_id;
+    INSERT INTO routine_release
+        SELECT OLD.mark_id, OLD.side, (SELECT person_id FROM confirmations WHERE face_id = OLD.face_id)
+        WHERE OLD.face_id IN (SELECT face_id FROM confirmations)
+           OR NOT EXISTS (SELECT 1 FROM mark_places WHERE mark_id = OLD.mark_id AND side = OLD.side);
+END;
+
+CREATE TRIGGER merge_deleting BEFORE DELETE ON merges BEGIN
+    DELETE FROM merged_faces WHERE merge_id = OLD.id;
 END;
 
 CREATE TRIGGER history_deleting BEFORE DELETE ON history BEGIN

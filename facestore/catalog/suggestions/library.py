@@ -14,19 +14,9 @@ from facestore.records import Array, Library, Mark
 # The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
 _LOCAL_DAY = "coalesce({})".format(", ".join(f"julianday(substr(taken, 1, {end}))" for end in (19, 16, 10)))
 _SIZE = "min(coalesce(crop_px, sharp_px), coalesce(sharp_px, crop_px))"
-_REJECTED = """(
-    SELECT face_id, person_id FROM rejections
-    UNION
-    SELECT member.face_id, confirmation.person_id FROM face_pairs AS pair
-    CROSS JOIN confirmations AS confirmation ON confirmation.face_id = pair.face_id AND verdict = 'detached'
-    CROSS JOIN suggestions AS anchor ON anchor.face_id = pair.other_face_id AND anchor.status = 'grouped'
-    CROSS JOIN suggestions AS member ON member.cluster_id = anchor.cluster_id AND member.status = 'grouped'
-    UNION
-    SELECT pair.face_id, other.person_id
-    FROM (SELECT face_id, other_face_id FROM face_pairs WHERE verdict <> 'same'
-          UNION ALL SELECT other_face_id, face_id FROM face_pairs WHERE verdict <> 'same') AS pair
-    CROSS JOIN confirmations AS other ON other.face_id = pair.other_face_id
-    WHERE NOT EXISTS (SELECT 1 FROM confirmations WHERE face_id = pair.face_id AND person_id = other.person_id))"""
+_NOT_IGNORED_SINGLY = """(face_id NOT IN (SELECT face_id FROM ignored_faces)
+                          OR face_id IN (SELECT face_id FROM ignored_cluster_faces))"""
+_MEMBERS = "marked_faces LEFT JOIN confirmations USING (face_id) WHERE mark_id = ? AND side = ?"
 
 
 def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array, Library, list[int]]:
@@ -38,11 +28,12 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
     scope, parameters = _scope("id", only)
     size = f"coalesce(CAST({_SIZE} * 1e9 + 0.999 AS INTEGER), -1)"
     known, image, billionths = by_id(columns(db, ["id", "image_id", size], f"faces WHERE {scope}", parameters))
-    wanted = f"{_scope('face_id', only)[0]} AND (face_id NOT IN ignored_faces OR face_id IN ignored_cluster_faces)"
+    wanted = f"{_scope('face_id', only)[0]} AND {_NOT_IGNORED_SINGLY}"
     length = np.empty(len(known), np.float32)
     face_ids, vectors, unsound = read_vectors(db, dimension, len(known), wanted, parameters, length)
     image, billionths = look_up(known, image, face_ids), look_up(known, billionths, face_ids)
     images = None if only is None else np.unique(image)
+    marks, implied = _marks(db, face_ids, only)
     library = Library(
         vectors=vectors,
         length=length[: len(face_ids)],
@@ -51,9 +42,9 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
         confirmed=read_confirmed(db, face_ids, only),
         affirmed=read_flags(db, "affirmations", face_ids, only),
         ignored=read_flags(db, "ignored_cluster_faces", face_ids, only),
-        rejected=_rejected(db, face_ids, only),
+        rejected=np.unique(np.concatenate([_rejected(db, face_ids, only), *implied]), axis=0),
         absent=_absent(db, face_ids, images),
-        marks=_marks(db, face_ids, only),
+        marks=marks,
         taken=_days_taken(db, image, images),
         born=read_birth_days(db),
         model=model,
@@ -97,7 +88,7 @@ def _scope(column: str, ids: Array | None) -> tuple[str, list[str]]:
 
 def _rejected(db: apsw.Connection, face_ids: Array, only: Array | None) -> Array:
     scope, parameters = _scope("face_id", only)
-    faces, people = columns(db, ["face_id", "person_id"], f"{_REJECTED} WHERE {scope}", parameters)
+    faces, people = columns(db, ["face_id", "person_id"], f"rejections WHERE {scope}", parameters)
     rejected = np.column_stack([rows_of(face_ids, faces), people])
     return rejected[rejected[:, 0] >= 0]
 
@@ -109,10 +100,35 @@ def _absent(db: apsw.Connection, face_ids: Array, images: Array | None) -> Array
     return np.column_stack(places)[rows_of(face_ids, faces) < 0]
 
 
-def _marks(db: apsw.Connection, face_ids: Array, only: Array | None) -> list[Mark]:
-    pairs = db.execute("SELECT verdict, face_id, other_face_id FROM face_pairs")
-    found = [(verdict, rows_of(face_ids, np.array(pair))) for verdict, *pair in pairs]
-    return [Mark(verdict, rows[:1], rows[1:]) for verdict, rows in found if rows.min() >= 0]
+def _marks(db: apsw.Connection, face_ids: Array, only: Array | None) -> tuple[list[Mark], list[Array]]:
+    """The marks with a face on each side, and the (m, 2) rejections that marks imply, as in `ruled_out`."""
+    scope, parameters = _scope("face_id", only)
+    query = f"SELECT id, verdict, person_id FROM marks WHERE id IN (SELECT mark_id FROM marked_faces WHERE {scope})"
+    marks, implied = [], []
+    for mark_id, verdict, person_id in list(db.execute(f"{query} ORDER BY id", parameters)):
+        (one, ones), (other, others) = (_side(db, mark_id, side, face_ids) for side in (1, 2))
+        if verdict != "same":
+            implied += [_pairs(one, np.setdiff1d(others, ones)), _pairs(other, np.setdiff1d(ones, others))]
+            implied.append(_pairs(one, np.array([person_id or -1])))
+            # Confirmations of one person on both sides outrank the mark, so those on the side with fewer leave it.
+            for person in np.intersect1d(ones[ones >= 0], others):
+                rows, people = (one, ones) if np.sum(ones == person) <= np.sum(others == person) else (other, others)
+                rows[people == person] = -1
+        if np.any(one >= 0) and np.any(other >= 0):
+            marks.append(Mark(verdict, one[one >= 0], other[other >= 0]))
+    return marks, implied
+
+
+def _side(db: apsw.Connection, mark_id: int, side: int, face_ids: Array) -> tuple[Array, Array]:
+    """The row of each face on one side of a mark, and its confirmed person, each -1 for none."""
+    faces, people = by_id(columns(db, ["face_id", "coalesce(person_id, -1)"], _MEMBERS, [mark_id, side]))
+    return rows_of(face_ids, faces), people
+
+
+def _pairs(rows: Array, people: Array) -> Array:
+    """Each row with each person, as (m, 2), leaving out the -1s."""
+    rows, people = rows[rows >= 0], people[people >= 0]
+    return np.column_stack([np.repeat(rows, len(people)), np.tile(people, len(rows))])
 
 
 def _days_taken(db: apsw.Connection, image: Array, images: Array | None) -> Array:

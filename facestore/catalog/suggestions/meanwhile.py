@@ -61,13 +61,11 @@ def settle(db: apsw.Connection, snapshot: Snapshot, moved: Array) -> None:
     for person_id, day in read_birth_days(db).items():
         if snapshot.library.born.get(person_id) != day:
             db.execute("INSERT INTO routine_assign SELECT id, person_id FROM clusters WHERE person_id = ?", [person_id])
-    # Of two faces that must part, the one settled first leaves. That has to be the one that was detached.
     db.execute(
         """INSERT INTO routine_settle
            SELECT face_id FROM changes WHERE revision > ? AND face_id IS NOT NULL
              AND (face_id IN (SELECT face_id FROM suggestions) OR face_id IN (SELECT face_id FROM confirmations))
-           GROUP BY face_id
-           ORDER BY face_id NOT IN (SELECT face_id FROM face_pairs WHERE verdict = 'detached'), min(revision)""",
+           GROUP BY face_id ORDER BY min(revision)""",
         [snapshot.revision],
     )
 

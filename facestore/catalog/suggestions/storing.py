@@ -16,6 +16,10 @@ from facestore.catalog.suggestions.difference import Difference, difference, mil
 from facestore.catalog.suggestions.snapshot import MILLION, STATUSES, WITHHELD, Snapshot, now, read_marker, read_stored
 from facestore.records import Array, Fit, Outcome, Written
 
+# Triggers keep these rows, but a client may have emptied the derived tables.
+_PLACE_MARKED_FACES = """INSERT INTO routine_place SELECT DISTINCT face_id FROM marked_faces
+                         WHERE (SELECT count(*) FROM mark_places) <> (SELECT count(*) FROM marked_faces)"""
+
 
 @dataclass
 class Job:
@@ -47,6 +51,7 @@ class Job:
         written = replace(plan.written, overtaken=overtaken)
         if not write:
             return replace(written, changes=record.foreseen_changes(db, plan.identities))
+        db.execute(_PLACE_MARKED_FACES)
         _write_clusters_and_suggestions(db, plan)
         self._write_alternatives(db, outcome, plan)
         self._write_doubts(db, outcome, plan)
