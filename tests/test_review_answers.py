@@ -92,8 +92,10 @@ def gain_a_face(catalog):
 
 
 def change_the_surest(catalog):
-    unseen = catalog.faces(cluster=cluster_of(catalog, 1))[-1].face_id
-    catalog.sql("UPDATE suggestions SET confidence = iif(face_id = ?, 1, 0.9)", [unseen], write=True)
+    members = catalog.review.cluster(cluster_of(catalog, 1))[2]
+    for place, face_id in enumerate(members):  # the faces beyond the sample become the surest, and the sample doubtful
+        confidence = 0.5 + place / 100
+        catalog.sql("UPDATE suggestions SET confidence = ? WHERE face_id = ?", [confidence, face_id], write=True)
 
 
 def be_named(catalog):
