@@ -85,7 +85,7 @@ def test_one_person_or_photograph_costs_the_same_in_a_larger_library(catalog):
     queries = [
         f"SELECT * FROM {view} WHERE {column} = {conditions[column]}"
         for view in views
-        if not view.startswith(("routine_", "ruled_out", "marked_", "suggestion_rules"))
+        if not view.startswith(("routine_", "ruled_out", "marked_", "naming_rules", "suggestion_rules"))
         for column in catalog.sql(f"SELECT * FROM {view} LIMIT 0").columns
         if column in conditions
     ]

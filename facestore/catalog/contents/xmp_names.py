@@ -31,7 +31,8 @@ def _names_of(people: str) -> str:
 
 
 _FACES = f"""
-    SELECT face.id, person.id, person.name, confirmation.face_id IS NOT NULL, face.id IN unconfirmed_faces,
+    SELECT face.id, person.id, person.name, confirmation.face_id IS NOT NULL,
+           face.id IN (SELECT face_id FROM unconfirmed_faces),
            last.person_id, last.how,
            {_names_of("person.id")}, {_names_of("last.person_id")},
            {_names_of("SELECT person_id FROM rejections WHERE face_id = face.id")}, {BOX}
