@@ -22,7 +22,7 @@ def run(catalog, command, *arguments):
 
 
 def image(catalog, name):
-    return catalog.sql("SELECT * FROM images WHERE path LIKE ?", [f"%/{name}"])[0]
+    return catalog.sql("SELECT * FROM images WHERE path LIKE ?", [f"%{os.sep}{name}"])[0]
 
 
 def takeout(seconds):
@@ -86,6 +86,23 @@ def test_the_recogniser_is_remembered(catalog, folder, tmp_path):
     catalog.scan(folder, tmp_path / "other")
     paint(tmp_path / "more" / "d.jpg")
     assert catalog.scan(folder).model == catalog.scan(tmp_path / "more").model == "other"
+
+
+def test_the_recogniser_is_remembered_before_any_face_is_found(tmp_path):
+    paint(tmp_path / "empty" / "d.jpg", {})
+    with facestore.open(tmp_path / "new.db", create=True) as catalog:
+        catalog.scan(tmp_path / "empty", tmp_path / "other")
+        assert catalog.maintain().scans[0].model == "other"
+
+
+def test_a_change_of_model_does_not_read_a_sidecar_that_an_edit_left_behind(catalog, folder):
+    (folder / "a.xmp").write_bytes(packet(region("Grandma"), attributes='tiff:Orientation="1"'))
+    catalog.scan(folder)
+    paint(folder / "a.jpg", PAIR, orientation=3)
+    catalog.scan(folder)
+    turned = faces(catalog)
+    catalog.change_model("other")
+    assert not catalog.scan(folder, "other").conflicts and faces(catalog) == turned != START
 
 
 def test_a_photograph_can_be_searched_again_and_keeps_its_decisions(catalog, folder, searched):

@@ -61,7 +61,7 @@ def choices_for(
     known = folders(file)
     own = next((folder for folder in known if folder.path == root), Folder(root))
     models = models or os.environ.get(FOLDER_VARIABLE)
-    if known and not recogniser and scan_facts(file)[0] not in (None, DEFAULT_NAME):
+    if known and not recogniser and scan_facts(file)[0] != DEFAULT_NAME:
         recogniser = known[0].recogniser
     if known and not models and os.path.isdir(known[0].models or ""):
         models = known[0].models

@@ -112,7 +112,9 @@ def scan_folder(
         known |= stored_files(file, retagged)  # one that its sidecar has turned is due again
         due = {path: stamp for path, stamp in present.items() if again or known.get(path, ())[:2] != stamp}
         searches = workers.stream(
-            "Finding faces", lambda path: _search(path, due[path], known.get(path, StoredFile()), finder, sidecars), due
+            "Finding faces",
+            lambda path: _search(path, due[path], known.get(path, StoredFile()), again, finder, sidecars),
+            due,
         )
         for batch in _batches(searches, report):
             _take_faces(file, batch, again, report)
@@ -217,7 +219,9 @@ def _not_forgotten(file: Database, path: str, rows: list[int], boxes: list[Box],
     return [row for at, row in enumerate(rows) if at not in forgotten]
 
 
-def _search(path: str, stamp: Stamp, before: StoredFile, finder: FaceFinder, sidecars: Sidecars) -> Searched | str:
+def _search(
+    path: str, stamp: Stamp, before: StoredFile, again: bool, finder: FaceFinder, sidecars: Sidecars
+) -> Searched | str:
     """Read a photograph's faces, file facts and XMP, or say why it cannot be read."""
     from facestore.photos.decoding import read_header
     from facestore.photos.files import fingerprint
@@ -225,13 +229,14 @@ def _search(path: str, stamp: Stamp, before: StoredFile, finder: FaceFinder, sid
     try:
         digest = fingerprint(path) if os.path.isfile(path) else None  # decoding says what else it is
         edited = before.fingerprint not in (None, digest)
-        stale = edited and before.sidecar_stamp == sidecars.stamp(path)  # the edit may have been a turn
+        # Sidecars that were read before may have been left behind by an edit, such as a turn.
+        stale = bool(before.fingerprint) and before.sidecar_stamp == sidecars.stamp(path) and (edited or not again)
         orientation = before.orientation if stale else sidecars.orientation(path)
         found = finder.find(path, orientation)
         own = read_header(path).orientation if orientation else found.header.orientation
     except (InputError, NotFoundError, OSError) as error:
         return explained(error, path)
-    named = read_named(path, found.header, sidecars, before, edited)
+    named = read_named(path, found.header, sidecars, before, edited, stale)
     facts: dict[str, Any] = {"file_size": stamp.size, "modified_ns": stamp.modified, "fingerprint": digest}
     facts["width"], facts["height"] = found.header.size
     if named.own_time and before.fingerprint != digest:  # else a date that an import or the user gave stays

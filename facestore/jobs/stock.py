@@ -66,7 +66,8 @@ def take_stock(
     found = survey.survey(root, remembered.excluder(file, choices), images, progress)
     report.problems += found.problems
     is_empty = not found.present
-    known = _known(images)
+    settled = all(images.get(path, ())[:2] == stamp for path, stamp in found.present.items())
+    known = {} if settled else _known(images)  # on most nights nothing can have moved or been copied
     if fingerprints := files.fingerprints_of_lookalikes(found.present, known, progress):
         moves = files.find_moves(found.present, known, fingerprints)
         images = _follow_files(file, moves, fingerprints, found.present)
@@ -87,7 +88,7 @@ def take_stock(
     report.left_in_catalog = sorted(path for path in there if not any(is_within(path, folder) for folder in nested))
     if is_empty and (report.missing or root in {folder.path for folder in folders(file)}) and not nested:
         report.failures.append(f"{root} holds no photographs: is its drive connected?")
-    elif not is_empty and not any(is_within(root, new) for _, new in second_copies):
+    elif not any(is_within(root, new) for _, new in second_copies):
         remembered.keep(file, choices)
     for kind in survey.LINKED, survey.PREVIEWS:
         found.passed_over[kind] = [path for path in found.passed_over[kind] if path not in nested]

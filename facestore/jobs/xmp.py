@@ -139,7 +139,9 @@ def take_names(file: Database, photographs: Mapping[str, Named], report: NamesRe
 
 
 def _facts(path: str, named: Named, image: StoredFile) -> dict[str, Any]:
-    return {"path": path, "sidecar_stamp": named.stamp, "taken": named.corrected_time or image.taken or named.own_time}
+    """What to record of a photograph. Only a sidecar's time replaces one that the catalog has."""
+    taken = named.corrected_time or (None if image.taken else named.own_time)
+    return {"path": path, "sidecar_stamp": named.stamp} | ({"taken": taken} if taken else {})
 
 
 def _seen(file: Database, path: str, given: Mapping[Any, str], changed: bool) -> Iterator[tuple[int, int | None, str]]:
@@ -177,10 +179,12 @@ def new_sidecars() -> Sidecars:
     return Sidecars(SUFFIXES, RAW_SUFFIXES)
 
 
-def read_named(path: str, header: Header, sidecars: Sidecars, before: StoredFile, edited: bool = False) -> Named:
+def read_named(
+    path: str, header: Header, sidecars: Sidecars, before: StoredFile, edited: bool = False, stale: bool = False
+) -> Named:
     """Read the named regions and the time taken in a photograph's XMP.
 
-    The regions of sidecars that are as they were before an edit are skipped: they describe the picture as it was.
+    The regions of `stale` sidecars are skipped: they were read before, and may describe the picture as it was.
     """
     from facestore.formats.xmp import dates
     from facestore.formats.xmp.regions import embedded_packets
@@ -188,7 +192,7 @@ def read_named(path: str, header: Header, sidecars: Sidecars, before: StoredFile
     stamp, regions = sidecars.stamp(path), []
     problems: list[str] = []
     unchanged = stamp == before.sidecar_stamp
-    for region in sidecars.read(path, header.xmp, header.orientation, problems, embedded_only=edited and unchanged):
+    for region in sidecars.read(path, header.xmp, header.orientation, problems, embedded_only=stale):
         try:
             regions.append(region._replace(name=clean_name(region.name)))
         except InputError as error:

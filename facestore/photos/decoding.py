@@ -84,13 +84,14 @@ def decode(path: str, at_least: int, orientation: int | None = None) -> tuple[Im
         for step in (UNDONE_BY.get(applied, applied), header.orientation):
             picture = picture.transpose(TURNS[step]) if step in TURNS else picture
     picture.info.clear()  # whoever saves the picture must not pass on an orientation or a location
+    picture.getexif().clear()
     return picture, header
 
 
 def photograph(path: str, max_px: int, orientation: int | None = None) -> Image.Image:
     picture, _ = decode(path, max_px, orientation)
     picture.thumbnail((max_px, max_px))
-    return picture
+    return picture.copy()  # bare pixels, with nothing of the file
 
 
 def crop(path: str, box: Sequence[float], size: int, orientation: int | None = None) -> Image.Image:
@@ -206,7 +207,7 @@ def _open(path: str) -> Image.Image:
 def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = image.convert("I").point(lambda level: level / 257)
-    return image.convert("RGB")
+    return image if (image.format, image.mode) == ("JPEG", "RGB") else image.convert("RGB")  # a copy takes time
 
 
 def _header(path: str, image: Image.Image) -> Header:

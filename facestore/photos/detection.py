@@ -200,7 +200,7 @@ def _shrunk(pixels: Array, longer_side: int) -> Array:
     if scale >= 1:
         return pixels
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA)  # area is slow
 
 
 @contextmanager

@@ -32,6 +32,7 @@ class Listing(NamedTuple):
 
     by_stem: dict[str, list[str]]  # in lower case
     json: set[str]
+    described: set[str]  # the names of its XMP files up to the first dot, in lower case
 
 
 class Update(NamedTuple):
@@ -165,7 +166,9 @@ class Sidecars:
     def _candidates(self, photograph: str) -> list[str]:
         """The files named like its XMP sidecars: the long form, the short one, then the long one of its raw file."""
         folder, name = os.path.split(photograph)
-        listing = self._listing(folder).by_stem
+        listing, _, described = self._listing(folder)
+        if name.partition(".")[0].lower() not in described:  # most photographs, at every scan
+            return []
         twins = [os.path.basename(twin) for twin in self.raw_twins(photograph)]
         found = []
         for base in dict.fromkeys([name, os.path.splitext(name)[0], *twins]):
@@ -230,8 +233,9 @@ def _listing(folder: str) -> Listing:
     except OSError:
         names = []  # opening the photograph reports the cause
     for name in names:
-        by_stem[_stem(name)].append(name)
-    return Listing(by_stem, {name for name in names if name.endswith(".json")})
+        by_stem[(name.rpartition(".")[0] or name).lower()].append(name)
+    described = {name.partition(".")[0].lower() for name in names if name[-4:].lower() == ".xmp"}
+    return Listing(by_stem, {name for name in names if name.endswith(".json")}, described)
 
 
 def _stem(path: str) -> str:
