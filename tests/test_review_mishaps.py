@@ -178,7 +178,7 @@ def test_naming_one_face_of_a_photograph_says_what_else_changed_and_keeps_it_ope
         says(page, "11 other faces of the cluster are now suggested as Grandma")
         press(page, "m")
         enter(page, "Grandpa")
-        says(page, "1 other face in the same photograph is no longer suggested as Grandpa")
+        says(page, f"In the same photograph, face {mate} is no longer suggested as Grandpa")
         press(page, "ArrowRight", "i")
         expect(page.locator("dialog .box")).to_have_text(["Grandpa", "Ignored"])
         assert [face.face_id for face in catalog.faces(status="ignored")] == [mate]
@@ -238,3 +238,51 @@ def test_faces_whose_photographs_have_moved_are_not_named_and_the_cure_is_given(
         catalog.move_images(tmp_path / "gone" / "2019", original.parent)
         go(page, "people")
         expect(page.locator("#missing")).to_be_hidden()
+
+
+def test_no_holds_against_the_person_once_they_have_a_second_cluster(browser, catalog):
+    ask_whether_the_largest_is(catalog, "Aunt")
+    with opened(browser, catalog, "questions") as page:
+        press(page, "n")
+        name(catalog, 29, "Aunt")
+        regrouped(catalog)
+        look_alike(catalog, 1, 29, 0.9)
+        page.reload()
+        drawn(page)
+        expect(page.locator("h1")).to_have_text("Who is this?")
+        assert set(shown(page, ".sides")) <= set(LOOKS[0])
+
+
+def merge_into(page, person, into):
+    go(page, f"person/{person}?show=confirmed")
+    click(page, "Merge…")
+    enter(page, into)
+    says(page, "Merged")
+
+
+def test_faces_moved_out_of_a_cluster_and_merged_back_are_all_there(browser, catalog):
+    with opened(browser, catalog, f"cluster/{cluster_of(catalog, 1)}") as page:
+        press(page, "ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight", "m")
+        enter(page, "Granny")
+        regrouped(catalog)
+        rest = next(face for face in LOOKS[0] if face not in faces_of(catalog, "Granny"))
+        go(page, f"cluster/{cluster_of(catalog, rest)}?order=best")
+        enter(page, "Grandma")
+        merge_into(page, catalog.person("Granny").id, "Grandma")
+        regrouped(catalog)
+        assert faces_of(catalog, "Grandma") == LOOKS[0]
+
+
+def test_a_merge_that_is_split_and_made_again_loses_no_face(browser, catalog):
+    grandma, aunt = name(catalog, 1, "Grandma"), name(catalog, 22, "Aunt")
+    with opened(browser, catalog) as page:
+        merge_into(page, aunt, "Grandma")
+        regrouped(catalog)
+        go(page, f"split?person={grandma}")
+        click(page, "Give to someone else…")
+        enter(page, "Aunt")
+        regrouped(catalog)
+        assert (faces_of(catalog, "Grandma"), faces_of(catalog, "Aunt")) == (LOOKS[0], LOOKS[2])
+        merge_into(page, grandma, "Aunt")
+        regrouped(catalog)
+        assert faces_of(catalog, "Aunt") == LOOKS[0] + LOOKS[2]

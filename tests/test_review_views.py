@@ -101,7 +101,7 @@ def test_what_is_new_since_the_last_visit_is_shown_once(browser, catalog):
         expect(page.locator(".news")).to_have_count(0)
 
 
-@pytest.mark.parametrize("answer", "n")
+@pytest.mark.parametrize("answer", "yn")
 def test_a_doubtful_confirmation_is_asked_about_until_it_is_affirmed_or_rejected(browser, catalog, answer):
     people = name_everyone(catalog)
     catalog.confirm(37, people[0])
@@ -163,6 +163,28 @@ def test_a_person_has_photographs_a_questioned_birth_date_and_can_be_deleted(bro
         assert not catalog.people() and catalog.info().faces == 37
         press(page, "z")
         assert faces_of(catalog, "Grandma") == LOOKS[0] + LOOKS[3]
+
+
+def test_an_ignored_cluster_is_brought_back_with_its_later_faces(browser, catalog):
+    catalog.ignore_cluster(catalog.clusters()[0].id)
+    added = catalog.add_faces(vectors_of([0], seed=1), ["new.png"])
+    catalog.regroup()
+    with opened(browser, catalog, "faces/ignored") as page:
+        page.get_by_role("link", name="See the ignored clusters").click()
+        page.locator(".clusters .card").click()
+        expect(page.locator("h1")).to_have_text("An ignored cluster")
+        assert sorted(shown(page, ".grid")) == LOOKS[0] + added
+        click(page, "Bring back")
+        expect(page.locator("h1")).to_have_text("Who is this?")
+        assert not catalog.faces(status="ignored")
+
+
+def test_a_face_becomes_its_person_s_cover(browser, catalog):
+    with opened(browser, catalog, f"person/{name(catalog, 1, 'Grandma')}") as page:
+        face_id = shown(page, ".grid")[0]
+        press(page, "ArrowRight", "Enter")
+        click(page, "Use as cover")
+        assert catalog.person("Grandma").cover_face_id == face_id
 
 
 def test_emptying_the_last_page_shows_the_one_before(browser, catalog, monkeypatch):

@@ -20,6 +20,10 @@ _CLUSTER = """
             SELECT face_id FROM suggestions WHERE cluster_id = cluster.id AND status <> 'withheld'
             ORDER BY status <> 'confirmed', confidence DESC, face_id)) AS members
     FROM clusters AS cluster LEFT JOIN people AS person ON person.id = cluster.person_id WHERE cluster.id = ?"""
+_IGNORED_CLUSTERS = """
+    SELECT cluster_id AS id, count(*) AS size, face_id AS cover_face_id, max(confidence) AS confidence
+    FROM suggestions WHERE status = 'ignored' AND cluster_id IN (SELECT id FROM clusters WHERE ignored)
+    GROUP BY cluster_id ORDER BY size DESC, id LIMIT ? OFFSET ?"""
 _CONFIRMED = """
     SELECT face_id FROM confirmations LEFT JOIN suggestions USING (face_id)
     WHERE confirmations.person_id = ? ORDER BY confidence DESC, face_id LIMIT ?"""
@@ -135,6 +139,14 @@ class ReviewQueries:
                 first = [] if person_id else representatives(db, members)
             return person_id, name, list(dict.fromkeys(first + members))
         return None, None, []
+
+    def ignored_clusters(self, limit: int, offset: int) -> Rows:
+        """The ignored clusters, largest first: `id`, `size` and `cover_face_id`."""
+        return self._sql(_IGNORED_CLUSTERS, [limit, offset])
+
+    def is_ignored(self, cluster_id: int) -> bool:
+        """Whether a cluster is ignored."""
+        return bool(self._sql("SELECT 1 FROM clusters WHERE id = ? AND ignored", [cluster_id]))
 
     # Faces
 

@@ -7,20 +7,21 @@ the stamps back, and they are compared with the catalog in the decision's own tr
 from __future__ import annotations
 
 import inspect
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from facestore import Catalog, ConflictError, Decision, InputError, NotFoundError
-from facestore.common.words import counted
+from facestore.common.words import counted, sample
 from facestore.review import names, views
 
 LOCK_WAIT = 0.5  # seconds; then the page says that it is waiting, and tries again
-SUREST = 3  # a decision about a cluster is stored against this many of its faces, so they must have been seen
+CONFIRMED = 3  # naming a cluster confirms the first few faces of its sample, so they must have been seen
 ABOUT_FACES = ("confirm", "unconfirm", "reject", "ignore", "unignore")
-ABOUT_PEOPLE = ("rename", "merge", "hide", "set_birth_date", "delete_person")
-CHECKED = ("name_cluster", "ignore_cluster", "mark_same", "mark_different", "detach", "apply_split", "undo")
+ABOUT_PEOPLE = ("rename", "merge", "hide", "set_birth_date", "set_cover", "delete_person")
+ABOUT_CLUSTERS = ("name_cluster", "ignore_cluster", "unignore_cluster", "mark_same", "mark_different", "detach")
+CHECKED = (*ABOUT_CLUSTERS, "apply_split", "undo")  # by a method here
 
 
 class StaleError(ConflictError):
@@ -41,7 +42,7 @@ class Actions:
             inspect.signature(method).bind(**arguments)
         except TypeError as error:
             raise InputError(f"{action}: {error}") from None
-        face_ids = arguments.get("face_ids", [])
+        face_ids = arguments.get("face_ids", [arguments.get("face_id")])
         if not isinstance(face_ids, list) or not isinstance(stamps, dict):
             raise InputError("face_ids must be a list, and stamps an object")
         with self._catalog.review.writing(LOCK_WAIT):
@@ -61,6 +62,9 @@ class Actions:
 
     def ignore_cluster(self, cluster: Any) -> Decision:
         return self._catalog.ignore_cluster(self._as_shown(cluster))
+
+    def unignore_cluster(self, cluster: Any) -> Decision:
+        return self._catalog.unignore_cluster(self._as_shown(cluster))
 
     def mark_same(self, cluster: Any, other: Any) -> Decision:
         return self._catalog.mark_same(self._as_shown(cluster), self._as_shown(other))
@@ -98,29 +102,27 @@ class Actions:
     def _as_shown(self, shown: Any) -> int:
         """The id that a cluster has now, provided that it is still as `views.cluster` described it."""
         match shown:
-            case {"stamp": str(stamp), "sample": [int(first), *_] as sample}:
+            case {"stamp": str(stamp), "sample": [int(first), *_] as seen}:
                 cluster_id = self._catalog.review.cluster_of(first)
                 now = views.cluster(self._catalog, cluster_id) if cluster_id else None
-                if now and now["stamp"] == stamp and (now["person_id"] or _seen(now["sample"][:SUREST], sample)):
-                    return int(now["id"])
+                if now and now["stamp"] == stamp:
+                    to_confirm = [] if now["person_id"] else now["sample"][:CONFIRMED]
+                    if all(face_id in seen for face_id in to_confirm):
+                        return int(now["id"])
                 raise StaleError("these faces changed while you looked, so nothing was changed: look again")
         raise InputError("a cluster is given as it was shown, with its stamp and sample")
 
 
-def _seen(face_ids: list[int], sample: list[Any]) -> bool:
-    return all(face_id in sample for face_id in face_ids)
-
-
 def _side_effects(before: list[Any], after: list[Any]) -> list[str]:
     """A sentence for each name that the faces around a decision have gained or lost by it."""
-    changes: Counter[tuple[str, str]] = Counter()
+    changes: defaultdict[tuple[bool, str], list[int]] = defaultdict(list)
     for old, new in zip(before, after, strict=True):
-        where = "in the same photograph" if old.shares_photograph else "of the cluster"
-        if old.name and old.person_id != new.person_id:
-            changes[where, f"no longer {old.status} as {old.name}"] += 1
-        if new.name and old.person_id != new.person_id:
-            changes[where, f"now {new.status} as {new.name}"] += 1
-    return [
-        f"{counted(faces, 'other face')} {where} {'is' if faces == 1 else 'are'} {change}."
-        for (where, change), faces in changes.items()
-    ]
+        for face, when in (old, "no longer"), (new, "now"):
+            if face.name and old.person_id != new.person_id:
+                changes[old.shares_photograph, f"{when} {face.status} as {face.name}"].append(face.face_id)
+    sentences = []
+    for (shares_photograph, change), ids in changes.items():
+        others = f"{counted(len(ids), 'other face')} of the cluster"
+        which = f"In the same photograph, face {sample(ids)}" if shares_photograph else others
+        sentences.append(f"{which} {'is' if len(ids) == 1 else 'are'} {change}.")
+    return sentences

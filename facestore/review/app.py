@@ -65,7 +65,7 @@ def _view_routes(catalog: Catalog, visits: Visits) -> Blueprint:
 
     @routes.get("/clusters")
     def clusters() -> views.Json:
-        return views.unnamed_clusters(catalog, _offset())
+        return views.unnamed_clusters(catalog, "ignored" in request.args, _offset())
 
     @routes.get("/person/<int:person_id>")
     @at_one_moment

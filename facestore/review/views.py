@@ -29,7 +29,9 @@ def people(catalog: Catalog, search: str | None, hidden: bool, offset: int) -> J
     return _page(catalog.people(hidden, limit=PAGE + 1, offset=offset))
 
 
-def unnamed_clusters(catalog: Catalog, offset: int) -> Json:
+def unnamed_clusters(catalog: Catalog, ignored: bool, offset: int) -> Json:
+    if ignored:
+        return _page(catalog.review.ignored_clusters(PAGE + 1, offset))
     return _page(catalog.clusters(named=False, limit=PAGE + 1, offset=offset))
 
 
@@ -56,6 +58,7 @@ def cluster(catalog: Catalog, cluster_id: int) -> Json:
         "id": cluster_id,
         "person_id": person_id,
         "name": name,
+        "ignored": catalog.review.is_ignored(cluster_id),
         "size": len(members),
         "sample": members[:SAMPLE],
         "stamp": hashlib.sha256(repr(state).encode()).hexdigest(),

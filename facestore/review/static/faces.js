@@ -52,6 +52,7 @@ function actAs(selection, label, action, details, { keys, except, note, ...optio
 }
 
 const ignore = (selection) => act(selection, "Ignore", "ignore", {}, { keys: "i" });
+const unignore = (selection) => act(selection, "Stop ignoring", "unignore", {}, { keys: "u", kind: "primary" });
 const nameOrIgnore = (selection) => [
   actAs(selection, "Name…", "confirm", {}, { keys: "m", kind: "primary" }),
   ignore(selection),
@@ -168,18 +169,21 @@ export async function clusterView(parameters, id) {
   const shown = {
     cluster: { ...cluster, sample: [...cluster.sample.slice(0, 3), ...page.items.map((face) => face.face_id)] },
   };
-  const actions = (selection) => [
-    actAs(
-      selection,
-      "Confirm as…",
-      "confirm",
-      {},
-      { keys: "c", kind: "primary", note: "The rest of the cluster is then suggested too." },
-    ),
-    act(selection, "Reject", "detach", shown, { keys: "x", title: "Not this person" }),
-    actAs(selection, "Move to…", "detach", shown, { keys: "m", note: "The rest of the cluster stays unnamed." }),
-    ignore(selection),
-  ];
+  const actions = (selection) =>
+    cluster.ignored
+      ? [unignore(selection)]
+      : [
+          actAs(
+            selection,
+            "Confirm as…",
+            "confirm",
+            {},
+            { keys: "c", kind: "primary", note: "The rest of the cluster is then suggested too." },
+          ),
+          act(selection, "Reject", "detach", shown, { keys: "x", title: "Not this person" }),
+          actAs(selection, "Move to…", "detach", shown, { keys: "m", note: "The rest of the cluster stays unnamed." }),
+          ignore(selection),
+        ];
   const controls = h(
     "fieldset.row",
     {},
@@ -187,13 +191,20 @@ export async function clusterView(parameters, id) {
       about: cluster.sample,
       autofocus: false,
     }),
-    h("a.button", { href: link("split", { cluster: id }) }, "Split…"),
-    button("Ignore all", () => decide("ignore_cluster", shown, toPeople)),
+    cluster.ignored
+      ? button("Bring back", () => decide("unignore_cluster", shown))
+      : [
+          h("a.button", { href: link("split", { cluster: id }) }, "Split…"),
+          button("Ignore all", () => decide("ignore_cluster", shown, toPeople)),
+        ],
   );
   return [
     head(
       cluster.sample.slice(0, 3),
-      [h("h1", {}, "Who is this?"), h("p.muted", {}, `Cluster ${id} · ${count(cluster.size, "face")}`)],
+      [
+        h("h1", {}, cluster.ignored ? "An ignored cluster" : "Who is this?"),
+        h("p.muted", {}, `Cluster ${id} · ${count(cluster.size, "face")}`),
+      ],
       controls,
     ),
     h("div.choices", {}, h("h2", {}, "Faces"), tabs(`cluster/${id}`, parameters, "order", order, ORDERS, "switch")),
@@ -204,16 +215,19 @@ export async function clusterView(parameters, id) {
 
 export async function looseView(parameters, status) {
   const page = await getPage("faces", { status, order: "uncertain" }, parameters);
-  const actions = (selection) =>
-    status === "ignored"
-      ? [act(selection, "Stop ignoring", "unignore", {}, { keys: "u", kind: "primary" })]
-      : nameOrIgnore(selection);
+  const actions = (selection) => (status === "ignored" ? [unignore(selection)] : nameOrIgnore(selection));
   const describe = (face) => ({
     ...(face.cluster_id && byConfidence(face)),
     caption: face.name ? who(face) : runnerUp(face),
   });
   return [
     h("h1.title", {}, TITLES[status]),
+    status === "ignored" &&
+      h(
+        "p.title",
+        {},
+        h("a", { href: link("people", { list: "ignored" }) }, "See the ignored clusters, to bring one back whole"),
+      ),
     gridOr("There are none", page, describe, actions),
     pager(`faces/${status}`, parameters, page),
   ];

@@ -13,7 +13,7 @@ const SHARES = {
   ignored: "ignored",
 };
 
-/** With `list`, one of the two lists alone, a page at a time. */
+/** With `list`, one list alone, a page at a time. */
 export async function peopleView(parameters, id, { status }) {
   const news = await get("news");
   const [overview, content] = await Promise.all([get("overview"), lists(parameters, status, news)]);
@@ -97,13 +97,16 @@ function progress(overview, search) {
 
 async function lists(parameters, status, news) {
   const { list, search, hidden } = parameters;
+  const ignored = list === "ignored";
   const [people, clusters] = await Promise.all([
-    list !== "clusters" && getPage("people", { search, hidden: search ? 1 : hidden }, parameters),
-    list !== "people" && !search && getPage("clusters", {}, parameters),
+    (list ?? "people") === "people" && getPage("people", { search, hidden: search ? 1 : hidden }, parameters),
+    list !== "people" && !search && getPage("clusters", { ignored: ignored || null }, parameters),
   ]);
   const sections = [
     ["people", "People", people, (person) => personCard(person, news.people[person.id])],
-    ["clusters", "Unnamed clusters", clusters, clusterCard],
+    ignored
+      ? ["ignored", "Ignored clusters", clusters, clusterCard]
+      : ["clusters", "Unnamed clusters", clusters, clusterCard],
   ]
     .filter(([, , page]) => page && page.items.length)
     .map(([name, title, page, card]) =>
@@ -111,11 +114,12 @@ async function lists(parameters, status, news) {
         "section",
         {},
         h("h2", {}, title),
-        h(`div.cards.${name}`, {}, page.items.map(card)),
+        h(name === "people" ? "div.cards.people" : "div.cards.clusters", {}, page.items.map(card)),
         pager("people", { ...parameters, list: name }, page),
       ),
     );
   if (sections.length) return sections;
+  if (ignored) return empty("No cluster is ignored");
   if (search) return empty("Nobody has that name");
   return h(
     "div",

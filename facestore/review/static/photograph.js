@@ -131,6 +131,7 @@ function actions({ face_id, person_id: person, status, stamps }) {
     status === "suggested" && button("Confirm", () => act("confirm", { person }), { keys: "c", kind: "primary" }),
     person && button("Reject", () => act("reject", { person }), { keys: "x" }),
     button(person ? "Move to…" : "Name…", name, { keys: "m text" }),
+    person && button("Use as cover", () => decide("set_cover", { person, face_id, stamps })),
     status === "ignored"
       ? button("Stop ignoring", () => act("unignore"), { keys: "u" })
       : button("Ignore", () => act("ignore"), { keys: "i" }),
