@@ -42,8 +42,11 @@ _QUESTIONS = """
         UNION ALL
         SELECT 'names', person_id || ' ' || other_person_id, cluster_id, other_cluster_id, NULL, NULL,
                size, probability, size * probability, 2
-        FROM two_names WHERE other_person_id NOT IN (
-            SELECT other_person_id FROM companions WHERE person_id = two_names.person_id) AND NOT EXISTS (
+        FROM two_names WHERE NOT EXISTS (  -- they share no photograph
+            SELECT 1 FROM suggestions AS own CROSS JOIN faces AS face ON face.id = own.face_id
+            CROSS JOIN faces AS mate USING (image_id) CROSS JOIN suggestions AS rival ON rival.face_id = mate.id
+            WHERE own.person_id = two_names.person_id AND rival.person_id = other_person_id)
+        AND NOT EXISTS (  -- and no confirmed face of either is ruled out as the other
             SELECT 1 FROM confirmations AS own WHERE own.person_id IN (two_names.person_id, other_person_id)
             AND EXISTS (SELECT 1 FROM ruled_out WHERE face_id = own.face_id
                         AND person_id = two_names.person_id + other_person_id - own.person_id))
