@@ -15,6 +15,7 @@ largest first, down to the single faces. Where a goal is never met, the table gi
 from __future__ import annotations
 
 import argparse
+import json
 import multiprocessing
 from collections import Counter
 from collections.abc import Iterator
@@ -57,14 +58,16 @@ class Labels:
         self.asked: set[str] = set()
 
     def score(self, answers: int) -> Point:
-        query = "SELECT face_id - 1, CAST(name AS INTEGER) FROM face_identities WHERE name IS NOT NULL"
-        rows, name = np.array(self.catalog.sql(query), int).reshape(-1, 2).T
+        query = """SELECT json_group_array(face_id - 1), json_group_array(CAST(name AS INTEGER))
+                   FROM face_identities WHERE status IN ('confirmed', 'suggested')"""
+        rows, name = (np.array(json.loads(column), int) for column in self.catalog.sql(query)[0])
         right, labelled = name == self.truth[rows], self.truth[rows] >= 0
         share = np.count_nonzero(right & self.regular[rows]) / np.count_nonzero(self.regular)
         return Point(answers, share, np.count_nonzero(right) / max(np.count_nonzero(labelled), 1))
 
     def person_of(self, cluster_id: int) -> int:
-        people = self.truth[np.array(self.catalog.review.cluster(cluster_id)[2], int) - 1]
+        query = "SELECT face_id - 1 FROM suggestions WHERE cluster_id = ? AND status = 'grouped'"
+        people = self.truth[[row for (row,) in self.catalog.sql(query, [cluster_id])]]
         return next((int(person) for person, _ in Counter(people[people >= 0]).most_common(1)), -1)
 
     def answer(self, question: Any) -> None:
