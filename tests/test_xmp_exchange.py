@@ -116,13 +116,13 @@ def test_no_nameless_region_comes_before_a_named_one(catalog, sidecar):
     assert not catalog.write_xmp().disputed and "Grandma" in sidecar.read_text()
 
 
-def test_a_raw_file_gets_the_sidecar_that_lightroom_reads(catalog, folder):
+def test_a_raw_file_gets_the_sidecars_that_digikam_and_lightroom_read(catalog, folder):
     paint_raw(folder / "a.dng", PAIR)
     paint_raw(folder / "d.dng")
     paint_raw(folder / "trip" / "b.dng", orientation=6)
     catalog.scan(folder)
     catalog.confirm([3, 4], "Uncle")
-    expected = ["a.jpg.xmp", "a.xmp", "d.xmp", "trip/b.PNG.xmp"]
+    expected = ["a.jpg.xmp", "a.dng.xmp", "a.xmp", "d.dng.xmp", "d.xmp", "trip/b.PNG.xmp"]
     assert catalog.write_xmp().written == [str(folder / name) for name in expected]
     assert catalog.write_xmp().written == [] and not catalog.scan(folder).problems
 

@@ -130,7 +130,7 @@ class Sidecars:
         """
         update = Update({}, {})
         left_out = NEVER_COPIED + (dates.TAKEN + dates.DIGITISED if has_exif_time else ())
-        for packet in self._own(photograph) or [_load(self._new_name(photograph))]:
+        for packet in self._own(photograph) or map(_load, self._new_names(photograph)):
             before, is_new = bytes(packet), not os.path.exists(packet.source)
             if packet.properties() <= {MWG.root, xmp.SUGGESTED}:
                 for source in xmp.embedded_packets(embedded, photograph, []):
@@ -156,12 +156,12 @@ class Sidecars:
     def _own(self, photograph: str) -> list[xmp.Packet]:
         return [packet for packet in map(_load, self._candidates(photograph)) if self._owns(packet, photograph)]
 
-    def _new_name(self, photograph: str) -> str:
-        """Lightroom reads only the short form, and only for raw files."""
+    def _new_names(self, photograph: str) -> list[str]:
+        """digiKam reads the long form by default. Lightroom reads only the short one, and only for raw files."""
         short = os.path.splitext(photograph)[0] + ".xmp"
         if _suffix(photograph) in self._raw_suffixes and not self._rivals(photograph) and not os.path.lexists(short):
-            return short
-        return photograph + ".xmp"
+            return [photograph + ".xmp", short]
+        return [photograph + ".xmp"]
 
     def _candidates(self, photograph: str) -> list[str]:
         """The files named like its XMP sidecars: the long form, the short one, then the long one of its raw file."""
