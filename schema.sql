@@ -85,8 +85,9 @@ CREATE INDEX confirmations_by_person ON confirmations (person_id);
 
 CREATE TABLE affirmations (
     -- The user's. A confirmation that was repeated after a regroup doubted it. It goes with that confirmation.
-    face_id   INTEGER PRIMARY KEY REFERENCES faces,
-    person_id INTEGER NOT NULL
+    face_id   INTEGER NOT NULL REFERENCES faces,
+    person_id INTEGER NOT NULL,
+    PRIMARY KEY (face_id, person_id)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE rejections (

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
-from small_library import FIRST, LONER, SECOND, THIRD, shown, small_catalog
+from sharing import outside
+from small_library import FIRST, LONER, SECOND, THIRD, shown, small_catalog, vectors
 from stored import user_rows
 
+import facestore
 from facestore import ConflictError, InputError, NotFoundError
+from facestore.catalog import lookup
 
 
 @pytest.fixture
@@ -154,6 +157,188 @@ def test_deleting_a_person_leaves_their_faces_grouped(catalog):
     catalog.name_cluster(1, "Neighbour")
     catalog.delete_person("Neighbour")
     assert shown(catalog, *FIRST) == ["grouped"] * 6
+
+
+def test_a_lone_confirmation_names_a_second_cluster_only_with_two_more(catalog):
+    catalog.name_cluster(1, "Grandma")
+    for face in 7, 8:
+        catalog.confirm(face, "Grandma")
+        assert shown(catalog, face, 9) == ["confirmed Grandma", "grouped"]
+    catalog.confirm(10, "Grandma")
+    assert shown(catalog, 9) == ["suggested Grandma"]
+
+
+def test_naming_a_cluster_names_it_however_few_of_its_faces_can_be_confirmed(catalog):
+    catalog.name_cluster(1, "Grandma")
+    catalog.reject(12, "Grandma")
+    assert "1 other face, now alone: face 12" in str(catalog.name_cluster(3, "Grandma"))
+    assert catalog.person("Grandma").clusters == 2
+
+
+def test_repeating_a_doubted_confirmation_affirms_it_until_it_changes(catalog):
+    catalog.name_cluster(1, "Grandma")
+    catalog.confirm(7, "Grandma")
+    assert catalog.confirm(7, "Grandma").history_id is None
+    outside(catalog.path, "INSERT INTO doubts VALUES (7, 1, 0.1, NULL, 2)")
+    assert catalog.confirm(7, "Grandma").history_id
+    assert catalog.sql("SELECT * FROM doubtful_confirmations") == [] and shown(catalog, 8) == ["suggested Grandma"]
+    catalog.undo()
+    assert len(catalog.sql("SELECT * FROM doubtful_confirmations")) == 1 and shown(catalog, 8) == ["grouped"]
+    catalog.confirm(7, "Grandma")
+    catalog.merge("Grandma", catalog.add_person("Nan").person_id)
+    assert catalog.sql("SELECT * FROM affirmations") == [(7, 2)]
+    catalog.confirm(7, "Uncle")
+    assert catalog.sql("SELECT * FROM affirmations") == []
+
+
+def test_naming_a_cluster_confirms_faces_that_span_it_and_no_two_copies(tmp_path):
+    child, adult = vectors(2, seed=1, dimension=64)
+    noise = 0.6 * vectors(16, seed=2, dimension=64)
+    embeddings = [child + noise[0] + 0.01 * noise[copy] for copy in range(6)] + [
+        *child + noise[1:8],
+        *adult + noise[8:],
+    ]
+    with facestore.open(tmp_path / "copies.db", create=True) as catalog:
+        catalog.add_faces(embeddings, range(21))
+        rows = "INSERT INTO suggestions (face_id, cluster_id, confidence) SELECT id, 1, 1 - id / 1e4 FROM faces"
+        outside(catalog.path, f"INSERT INTO clusters (id) VALUES (1); {rows}")
+        catalog.name_cluster(1, "Cousin")
+        first, second, third = (row.face_id for row in catalog.faces(status="confirmed", order="id"))
+    assert first <= 13 and second > 6 and third > 13
+
+
+def test_a_rejection_after_a_move_is_the_users_own_and_outlasts_naming_the_cluster(catalog):
+    catalog.detach([1], "Uncle")
+    assert catalog.info().rejections == 0 and catalog.reject(5, "Uncle").history_id
+    assert "overrules an earlier detaching: face 1" in str(catalog.name_cluster(1, "Uncle", all_faces=True))
+    assert shown(catalog, 1, 4, 5) == ["confirmed Uncle", "confirmed Uncle", "alone"]
+
+
+def test_a_merge_ends_what_a_split_inferred_and_keeps_the_users_rejection(catalog):
+    catalog.confirm([1, 2], "Grandma")
+    catalog.apply_split("Grandma", [2, 5, 6], "Aunt")
+    catalog.confirm(5, "Grandma")
+    assert "overrules an earlier confirmation: face 5" in str(catalog.reject(5, "Grandma"))
+    catalog.merge("Aunt", "Grandma")
+    assert shown(catalog, 5, 6) == ["alone", "suggested Grandma"]
+    assert catalog.sql("SELECT face_id FROM rejections") == [(5,)] and catalog.sql("SELECT * FROM marks") == []
+
+
+def test_a_merge_says_which_faces_it_costs(catalog):
+    catalog.name_cluster(1, "Gran")
+    catalog.name_cluster(3, "Grandma")
+    catalog.reject(4, "Grandma")
+    assert "1 other face, now alone: face 4." in str(catalog.merge("Gran", "Grandma"))
+
+
+@pytest.mark.parametrize(("into", "merged"), [("Grandma", "Cousin"), ("Cousin", "Grandma")])
+def test_splitting_merged_people_gives_back_what_each_had(catalog, into, merged):
+    catalog.record_images({"path": f"/photos/{face}.jpg", "taken": "1990-01-01"} for face in (4, 5))
+    catalog.name_cluster(1, "Grandma")
+    catalog.name_cluster(3, "Cousin")
+    catalog.set_birth_date("Cousin", "2010-01-01")
+    catalog.reject([6, 7], "Cousin")
+    catalog.reject([7, 8], "Grandma")
+
+    def state():
+        rejections = catalog.sql("SELECT name, face_id FROM rejections JOIN people ON id = person_id ORDER BY 1, 2")
+        return rejections, [(row.name, row.born) for row in catalog.people()], shown(catalog, *FIRST, *THIRD)
+
+    before = state()
+    catalog.merge(merged, into)
+    assert catalog.person(into).faces == 5
+    outside(catalog.path, "DELETE FROM history")
+    catalog.apply_split(into, [row.face_id for row in catalog.faces(cluster=1 if merged == "Grandma" else 3)], merged)
+    assert state() == before
+
+
+def test_a_split_that_parts_no_merged_people_takes_nothing_along(catalog):
+    catalog.name_cluster(1, "Gran")
+    catalog.set_birth_date("Gran", "1950-03-21")
+    catalog.reject(7, "Gran")
+    catalog.name_cluster(3, "Grandma")
+    catalog.merge("Gran", "Grandma")
+    catalog.apply_split("Grandma", [3, 4], "Aunt")
+    assert (catalog.person("Grandma").born, catalog.person("Aunt").born) == ("1950-03-21", None)
+    assert catalog.sql("SELECT name FROM rejections JOIN people ON id = person_id") == [("Grandma",)]
+
+
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+def test_a_mark_against_a_named_cluster_holds_against_the_person(catalog, order):
+    catalog.name_cluster(1, "Grandma")
+    catalog.name_cluster(3, "Grandma")
+    catalog.mark_different(*order)
+    assert catalog.mark_different(*order).history_id is None
+    catalog.remove_faces(FIRST)
+    assert [row.face_id for row in catalog.sql("SELECT face_id FROM ruled_out WHERE face_id < 11")] == SECOND
+    assert "overrules an earlier mark of different people" in str(catalog.mark_same(2, 3))
+    assert catalog.person("Grandma").faces == 6
+
+
+def test_one_stray_face_leaves_a_mark_and_the_rest_of_it_stands(catalog):
+    catalog.mark_different(1, 2)
+    catalog.confirm([11, 12], "Uncle")
+    catalog.confirm(5, "Uncle")
+    catalog.name_cluster(2, "Uncle")
+    ruled_out = catalog.sql("SELECT face_id FROM ruled_out WHERE face_id < 7")
+    assert [row.face_id for row in ruled_out] == [1, 2, 3, 4, 6]
+
+
+def test_an_ignored_cluster_is_not_listed_and_comes_back_whole_or_by_name(catalog):
+    catalog.ignore_cluster(2)
+    assert [row.id for row in catalog.clusters()] == [1, 3]
+    assert {row.cluster_id for row in catalog.faces(status="ignored")} == {2}
+    assert (catalog.info().ignored, catalog.info().clusters) == (4, 2)
+    assert "4 faces of cluster 2" in str(catalog.unignore_cluster(2))
+    assert shown(catalog, *SECOND) == ["grouped"] * 4
+    catalog.undo()
+    assert "overrules an earlier decision to ignore" in str(catalog.name_cluster(2, "Neighbour"))
+    assert catalog.person("Neighbour").faces == 4
+
+
+def test_a_chosen_cover_counts_while_the_face_is_the_persons(catalog):
+    catalog.name_cluster(1, "Grandma")
+    with pytest.raises(ConflictError, match="face 7 does not belong to Grandma"):
+        catalog.set_cover("Grandma", 7)
+    for lose in (
+        lambda face: catalog.confirm(face, "Uncle"),
+        catalog.remove_faces,
+        lambda _: catalog.set_cover(1, None),
+    ):
+        face = catalog.faces("Grandma", status="suggested")[0].face_id
+        catalog.set_cover("Grandma", face)
+        assert (catalog.person("Grandma").cover_face_id, shown(catalog, face)) == (face, ["confirmed Grandma"])
+        lose(face)
+        assert catalog.person("Grandma").cover_face_id == 1
+    while catalog.history():
+        catalog.undo()
+
+
+def test_a_name_is_found_without_folding_every_other_and_whoever_wrote_it(catalog, monkeypatch):
+    outside(catalog.path, "INSERT INTO people (name) SELECT 'Zo\u00eb ' || id FROM faces")
+    assert catalog.person("ZO\u00cb  2").id == catalog.confirm(1, "zo\u00eb 2").person_id == 2
+    outside(catalog.path, "UPDATE people SET name = '\u00c9mile' WHERE id = 3; DELETE FROM people WHERE id = 4")
+    folded, fold = [], lookup.fold
+    monkeypatch.setattr(lookup, "fold", lambda name: folded.append(name) or fold(name))
+    assert catalog.confirm(7, "\u00e9mile").person_id == 3
+    assert len(folded) == 2
+    assert catalog.confirm(8, "Zo\u00eb 3").person_id == 14
+
+
+@pytest.mark.parametrize("decide", [("detach",), ("apply_split", None)], ids=str)
+def test_parting_twice_the_faces_takes_sqlite_twice_the_steps(tmp_path, decide):
+    steps = {}
+    for count in 200, 400:
+        with facestore.open(tmp_path / f"{count}.db", create=True) as catalog:
+            catalog.add_faces(vectors(count), range(count))
+            rows = "INSERT INTO suggestions (face_id, cluster_id, confidence) SELECT id, 1, 0.9 FROM faces"
+            outside(catalog.path, f"INSERT INTO clusters (id) VALUES (1); {rows}")
+            ticks = steps[count] = []
+            with catalog._file.connected() as db:
+                db.set_progress_handler(lambda ticks=ticks: bool(ticks.append(1)), 100)
+            getattr(catalog, decide[0])(*decide[1:], range(1, count // 2), "Uncle")
+            catalog.merge(catalog.name_cluster(1, "Cousin", all_faces=True).person_id, "Uncle")
+    assert len(steps[400]) < 2.2 * len(steps[200])
 
 
 @pytest.mark.parametrize(

@@ -100,3 +100,34 @@ def test_forget_cannot_be_part_of_a_transaction(catalog):
     catalog.confirm(1, "Neighbour")
     with catalog.transaction(), pytest.raises(InputError, match="inside a transaction"):
         catalog.forget("Neighbour")
+
+
+def test_forget_erases_the_faces_of_someone_deleted_under_the_same_name(catalog):
+    catalog.confirm(range(1, 10), "Neighbour")
+    catalog.delete_person("Neighbour")
+    catalog.confirm(10, "Neighbour")
+    assert catalog.forget("Neighbour").face_ids == list(range(1, 11))
+    assert not any(bytes(vector) in catalog.path.read_bytes() for vector in vectors(13)[:10])
+
+
+@pytest.mark.parametrize(
+    "erase", [lambda catalog: catalog.forget("Aunt"), lambda catalog: catalog.change_model("other")]
+)
+def test_no_mean_that_includes_an_erased_vector_stays(catalog, erase):
+    mean = vectors(13)[:6].mean(axis=0)
+    catalog.sql("INSERT INTO cluster_vectors (cluster_id, mean) VALUES (1, ?), (2, ?)", [mean, mean], write=True)
+    catalog.apply_split(None, [5, 6], "Aunt")
+    catalog.detach(7, "Aunt")
+    erase(catalog)
+    assert bytes(mean) not in catalog.path.read_bytes()
+
+
+def test_forget_leaves_no_record_of_regroups_merges_or_folded_names(catalog):
+    catalog.confirm(1, "Godmother")
+    catalog.set_birth_date("Godmother", "1947-11-05")
+    catalog.merge("Godmother", catalog.confirm(7, "Stepsister").person_id)
+    catalog.regroup()
+    assert catalog.sql("SELECT * FROM identity_changes")
+    catalog.forget("Stepsister")
+    assert catalog.sql("SELECT * FROM regrouped_faces") == []
+    assert not any(secret in catalog.path.read_bytes() for secret in (b"stepsister", b"godmother", b"1947-11-05"))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from sharing import outside
-from small_library import shown, vectors
+from small_library import identities, shown, vectors
 
 import facestore
-from facestore.catalog.file import migrations
+from facestore.catalog.file import definitions, migrations
 
 DUMPS = Path(__file__).parent / "formats"
 NEWEST = migrations.declared("user_version")
@@ -75,3 +75,84 @@ def test_a_migration_that_fails_leaves_the_old_catalog_and_its_backup(tmp_path, 
         facestore.open(path)
     assert path.read_bytes() == before
     assert outside(f"{path}.version-1.backup", "PRAGMA user_version", []) == [(1,)]
+
+
+@pytest.fixture
+def decided(tmp_path):
+    """Ten people of six faces each, in order, with 22 decisions. The first two, and the next two, look alike."""
+    return restore("1-decisions", tmp_path / "decided.db")
+
+
+def test_every_kind_of_decision_migrates_and_shows_as_it_did(decided):
+    before = outside(decided, "SELECT * FROM face_identities ORDER BY face_id", [])
+    with facestore.open(decided) as catalog:
+        assert identities(catalog) == before and len(catalog.history()) == 22 and catalog.check().ok
+        assert catalog.sql("SELECT face_id FROM rejections") == [(6,)]  # the others were inferred
+        assert [row.face_id for row in catalog.sql("SELECT * FROM ignored_cluster_faces")] == list(range(49, 55))
+        assert catalog.sql("SELECT slope, intercept FROM settings") == [(16.2, -7.0)]
+
+
+def test_migrated_decisions_need_neither_the_history_nor_the_faces_that_stood_for_a_cluster(decided):
+    anchors = outside(decided, "SELECT face_id, other_face_id FROM face_pairs WHERE verdict = 'same'", [])
+    gone = tuple({face for pair in anchors for face in pair})
+    with facestore.open(decided) as catalog:
+        outside(decided, f"DELETE FROM history; DELETE FROM clusters; DELETE FROM faces WHERE id IN {gone}")
+        catalog.regroup()
+        (cluster,) = {row.cluster_id for row in catalog.faces() if 25 <= row.face_id <= 36}
+        assert cluster and [row.face_id for row in catalog.faces("Cousin")] == [21]
+        assert [row.face_id for row in catalog.faces("Aunt", order="id")] == list(range(7, 13))
+        catalog.merge("Aunt", "Grandma")
+        assert catalog.person("Grandma").faces == 11
+
+
+def test_a_migrated_history_undoes_to_a_catalog_with_no_decision(decided):
+    with facestore.open(decided) as catalog:
+        for _ in range(22):
+            catalog.undo()
+            assert catalog.check().problems == ()
+        tables = ("people", "confirmations", "rejections", "ignored_faces", "ignored_cluster_faces", "marks", "history")
+        assert [table for table in tables if catalog.sql(f"SELECT 1 FROM {table}")] == []
+        assert [row.size for row in catalog.clusters()] == [12, 12, 6, 6, 6, 6, 6, 6]
+
+
+def test_an_apps_columns_indexes_and_triggers_outlast_the_migration(decided):
+    outside(
+        decided,
+        """ALTER TABLE people ADD COLUMN contact TEXT DEFAULT 'none'; ALTER TABLE suggestions ADD COLUMN seen INTEGER;
+           CREATE INDEX app_seen ON suggestions (seen); CREATE TABLE app_log (name);
+           CREATE TRIGGER app_renamed AFTER UPDATE OF name ON people
+           BEGIN INSERT INTO app_log VALUES (NEW.name); END""",
+    )
+    with facestore.open(decided) as catalog:
+        catalog.set_cover("Grandma", 2)
+        catalog.rename("Grandma", "Nan")
+        for _ in range(24):
+            catalog.undo()
+        assert catalog.sql("SELECT name FROM app_log") == [("Nan",), ("Grandma",), ("Gran",)]
+        assert catalog.sql("SELECT count(seen) FROM suggestions INDEXED BY app_seen") == [(0,)]
+        assert catalog.people() == [] and catalog.check().ok
+
+
+def test_an_apps_table_with_a_name_that_the_new_format_needs_is_named_and_left_alone(decided):
+    outside(decided, "CREATE TABLE Settings (theme)")
+    before = decided.read_bytes()
+    with pytest.raises(facestore.CatalogError, match=r"table name settings.*rename"):
+        facestore.open(decided)
+    assert decided.read_bytes() == before
+
+
+def test_opening_makes_outdated_views_and_triggers_again_and_leaves_an_apps_own(catalog):
+    outside(
+        catalog.path,
+        """DROP TRIGGER face_deleting; DROP VIEW routine_touch; DROP VIEW photo_people;
+           CREATE VIEW photo_people AS SELECT 1 AS image_id; CREATE VIEW app_view AS SELECT * FROM photo_people;
+           CREATE TRIGGER app_trigger INSTEAD OF DELETE ON photo_people BEGIN SELECT 1; END""",
+    )
+    assert not catalog.check().ok
+    with facestore.open(catalog.path) as reopened:
+        assert reopened.check().ok
+        assert reopened.sql("SELECT count(*) FROM sqlite_master WHERE name GLOB 'app_*'") == [(2,)]
+    before = catalog.path.read_bytes()
+    facestore.open(catalog.path).close()
+    assert catalog.path.read_bytes() == before
+    assert not {"view", "trigger"} & {definition.kind for definition in definitions.tables_and_indexes()}

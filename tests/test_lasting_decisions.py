@@ -130,3 +130,63 @@ def test_clusters_marked_different_stay_two_at_any_probability(catalog):
     catalog.calibrate(pin=facestore.Calibration(16.2, 6.0))
     catalog.regroup()
     assert groups(catalog) == [ONE + TWIN, OTHER]
+
+
+def test_a_detached_face_that_is_named_later_stays_apart_after_a_change_of_model(catalog):
+    embeddings = next(catalog.face_batches()).embeddings
+    catalog.detach(13)
+    catalog.confirm(13, "Her sister")
+    catalog.change_model("second")
+    catalog.set_embeddings(range(1, 31), embeddings, model="second")
+    catalog.calibrate(pin=facestore.Calibration(16.2, -6.0))
+    catalog.regroup()
+    assert groups(catalog) == [ONE + TWIN[1:], [13], OTHER]
+
+
+@pytest.mark.parametrize("discard", [False, True])
+@pytest.mark.parametrize("how", ["detach", "apply_split"])
+def test_parts_that_are_named_and_merged_lose_no_face(catalog, lasts, how, discard):
+    catalog.detach(TWIN, "Her sister") if how == "detach" else catalog.apply_split(None, TWIN, "Her sister")
+    if discard:
+        catalog.undo(discard=True)
+    lasts([ONE, TWIN, OTHER])
+    catalog.name_cluster(catalog.face(1).cluster_id, "Grandma")
+    catalog.merge("Her sister", "Grandma")
+    lasts([ONE + TWIN, OTHER])
+    assert catalog.info().rejections == 0
+
+
+@pytest.mark.parametrize("quick", [False, True])
+def test_new_faces_of_an_ignored_cluster_are_ignored_until_they_are_brought_back(catalog, quick):
+    def statuses():
+        shown = [row.status for row in catalog.faces(order="id")[22:]]
+        catalog.regroup(quick=quick)
+        assert [row.status for row in catalog.faces(order="id")[22:]] == shown and catalog.check().ok
+        return shown
+
+    catalog.ignore_cluster(2)
+    new = catalog.add_faces(np.eye(3, 64)[2] + 0.05 * np.random.default_rng(1).standard_normal((9, 64)), range(30, 39))
+    assert catalog.regroup(quick=quick).ignored == catalog.info().ignored == 17
+    assert statuses() == ["ignored"] * 17 and len(catalog.clusters()) == 1
+    catalog.unignore([23, *new[-2:]])
+    assert statuses() == ["grouped", *["ignored"] * 14, "grouped", "grouped"]
+    catalog.unignore_cluster(catalog.face(24).cluster_id)
+    assert statuses() == ["grouped"] * 17 and groups(catalog) == [ONE + TWIN, OTHER + new]
+
+
+def test_a_chosen_probability_is_kept_until_the_default_is_asked_for(catalog):
+    def used(**options):
+        catalog.regroup(**options)
+        return catalog.sql("SELECT options ->> 'min_probability' FROM regroups ORDER BY id DESC")[0][0]
+
+    default = used()
+    catalog.regroup(min_probability=0.6, dry_run=True)
+    assert [used(), used(min_probability=0.95), used(), used(quick=True)] == [default, 0.95, 0.95, 0.95]
+    assert [used(min_probability="default"), used()] == [default, default]
+
+
+def test_a_pin_outlasts_a_repair_of_the_calibration_and_split_works_after_it(catalog):
+    outside(catalog.path, "UPDATE calibration SET parameters = 'spoilt'")
+    assert catalog.check(repair=True).repaired
+    assert sorted(map(sorted, catalog.split(cluster=1).groups)) == [ONE, TWIN]
+    assert catalog.calibrate().pinned and catalog.calibrate().calibration == (16.2, -6.0, 0.0)

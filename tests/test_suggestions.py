@@ -9,8 +9,9 @@ from small_library import marking
 from stored import contents
 
 import facestore
-from facestore.catalog.suggestions import regroups
+from facestore.catalog.suggestions import record, regroups
 from facestore.catalog.suggestions.difference import keep_ids
+from facestore.catalog.suggestions.library import read_library
 from facestore.errors import BusyError
 from facestore.records import Calibration, Fit, Outcome
 
@@ -214,6 +215,74 @@ def test_a_fit_comes_back_as_stored_and_a_pin_outlasts_a_regroup(catalog):
     regroups.store_fit(catalog._file, pinned)
     store(catalog, snapshot=snapshot, fit=FIT)
     assert regroups.load_fit(catalog._file) == pinned
+
+
+def test_a_library_of_some_faces_holds_what_bears_on_them(catalog):
+    store(catalog)
+    catalog.detach([1, 2], "Grandma")
+    catalog.ignore_cluster(2)
+    catalog.ignore(9)
+    outside(
+        catalog.path,
+        """INSERT INTO affirmations VALUES (2, 1); UPDATE faces SET image_id = 1 WHERE id = 10;
+           UPDATE faces SET crop_px = 80, sharp_px = 30 WHERE id = 2; UPDATE faces SET sharp_px = 50 WHERE id = 3""",
+    )
+    with catalog._file.reading() as db:
+        face_ids, library, _ = read_library(db, np.array([2, 3, 5, 9, 10]))
+    assert face_ids.tolist() == [2, 3, 5, 10]
+    assert (library.affirmed.tolist(), library.ignored.tolist()) == ([1, 0, 0, 0], [0, 0, 1, 0])
+    assert [(verdict, *map(list, sides)) for verdict, *sides in library.marks] == [("detached", [0], [1])]
+    assert (library.rejected.tolist(), library.absent.tolist()) == ([[1, 1]], [[1, 1]])
+    assert library.crop_px[:2].tolist() == [30, 50]
+
+
+@pytest.mark.parametrize("meanwhile", [False, True])
+def test_a_doubt_is_shown_while_its_confirmation_stands(catalog, meanwhile):
+    catalog.confirm([1, 2, 5, 9], "Grandma")
+    snapshot = regroups.take_snapshot(catalog._file)
+    doubted = outcome(snapshot, [0, 0, 0, 0, -1, 1, 1, 1, -1, 2, 2, 2])._replace(
+        doubts=np.array([[4, -1, 1], [8, -1, -1]]), doubt_probability=np.float32([0.125, 0.25])
+    )
+    steps = [
+        lambda: regroups.store_outcome(catalog._file, snapshot, doubted, engine_version="1", options={}),
+        lambda: catalog.confirm(9, "Uncle"),
+    ]
+    for step in steps[::-1] if meanwhile else steps:
+        step()
+    query = "SELECT face_id, name, probability, likelier_cluster_id FROM doubtful_confirmations"
+    assert catalog.sql(query) == [(5, "Grandma", 0.125, 2)]
+    store(catalog, [0] * 12)
+    assert catalog.sql(query) == []
+
+
+def test_a_regroup_records_each_face_that_it_changed_and_a_dry_run_lists_the_same(catalog):
+    store(catalog)
+    catalog.confirm(1, "Grandma")
+    labels = [0, 0, 0, -1, 0, 1, 1, 1, 2, 2, 2, 2]
+    foreseen = store(catalog, labels, dry_run=True, confidence=0.8).changes
+    store(catalog, labels, confidence=0.8)
+    rows = catalog.sql("SELECT * FROM identity_changes WHERE regroup_id = 2 ORDER BY face_id")
+    assert [row[3:] for row in rows] == [(None, None, 1, None, 1), (1, "Grandma", None, 1, 2)]
+    assert [dict(row) for row in foreseen] == [dict(row) | {"regroup_id": None} for row in rows]
+
+
+def test_the_record_of_changes_keeps_to_its_limit_and_changes_of_person_come_first(catalog, monkeypatch):
+    def recorded():
+        return catalog.sql("SELECT regroup_id, face_id FROM identity_changes ORDER BY 1, 2")
+
+    monkeypatch.setattr(record, "KEPT_CHANGES", 3)
+    catalog.confirm(12, "Grandma")
+    store(catalog)
+    assert recorded() == [(1, 9), (1, 10), (1, 11)]
+    store(catalog, [-1, *THREE[1:]])
+    store(catalog)
+    assert recorded() == [(2, 1), (3, 1)]
+
+
+def test_counts_that_another_version_wrote_are_read(catalog):
+    store(catalog)
+    outside(catalog.path, """UPDATE regroups SET counts = '{"grouped": 12, "unheard_of": 1}'""")
+    assert regroups.last_regroup(catalog._file).current
 
 
 def new_vector(catalog, face_id):

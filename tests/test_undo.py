@@ -4,6 +4,7 @@ from stored import user_rows
 
 import facestore
 from facestore import ConflictError, NotFoundError
+from facestore.catalog.decisions.changes import TABLES
 
 
 @pytest.fixture
@@ -37,6 +38,7 @@ def catalog(tmp_path):
         ("hide", "Grandma"),
         ("set_birth_date", "Grandma", "1950-03-21"),
         ("delete_person", "Grandma"),
+        ("set_cover", "Grandma", 5),
     ],
     ids=str,
 )
@@ -95,3 +97,55 @@ def test_decisions_in_a_failed_transaction_leave_no_history(catalog):
         catalog.confirm(1, "Grandma")
         catalog.confirm(99, "Grandma")
     assert catalog.history() == catalog.people() == []
+
+
+def test_undo_of_an_expected_entry_refuses_once_another_is_the_latest(catalog):
+    first, second = catalog.confirm(1, "Grandma"), catalog.ignore(13)
+    with pytest.raises(ConflictError, match="the latest decision is 2"):
+        catalog.undo(history_id=first.history_id)
+    assert catalog.undo(history_id=second.history_id).history_id == 2
+
+
+def test_undo_gives_a_cluster_back_a_name_that_one_confirmation_would_not(catalog):
+    catalog.confirm(11, "Grandma")
+    catalog.name_cluster(1, "Grandma")
+    before = identities(catalog)
+    for action, *arguments in ("unconfirm", 11), ("delete_person", "Grandma"):
+        getattr(catalog, action)(*arguments)
+        catalog.undo()
+        assert identities(catalog) == before
+
+
+def test_an_apps_own_columns_and_triggers_disturb_no_decision_and_no_undo(catalog):
+    added = "".join(f"ALTER TABLE {table} ADD COLUMN app_note ANY DEFAULT 'new';" for table in TABLES)
+    script = """ALTER TABLE people ADD COLUMN app_upper TEXT AS (upper(name));
+                CREATE TABLE app_log (face_id);
+                CREATE TRIGGER app_logged AFTER INSERT ON confirmations BEGIN
+                    INSERT INTO app_log VALUES (NEW.face_id);
+                    UPDATE people SET hidden = 0 WHERE id = NEW.person_id;
+                END;
+                CREATE TRIGGER app_dated AFTER UPDATE OF name ON people BEGIN
+                    UPDATE people SET born = '2000-01-01' WHERE id = NEW.id;
+                END"""
+    assert shell(catalog, added + script).stderr == ""
+    catalog.name_cluster(1, "Grandma")
+    catalog.hide("Grandma")
+    catalog.sql("UPDATE people SET app_note = x'00ff'; UPDATE confirmations SET app_note = face_id", write=True)
+    before = user_rows(catalog), identities(catalog)
+    catalog.rename("Grandma", "Nan")
+    catalog.apply_split("Nan", [3, 4], "Aunt")
+    catalog.reject(5, "Aunt")
+    catalog.ignore_cluster(2)
+    catalog.merge("Nan", "Aunt")
+    catalog.delete_person("Aunt")
+    for _ in range(6):
+        catalog.undo()
+    assert (user_rows(catalog), identities(catalog)) == before
+    assert catalog.check().ok and catalog.regroup().faces == 13
+
+
+def test_undo_keeps_a_new_person_whom_an_apps_table_refers_to(catalog):
+    catalog.confirm(1, "Grandma")
+    shell(catalog, "CREATE TABLE contacts (person_id REFERENCES people); INSERT INTO contacts VALUES (1)")
+    assert "Grandma stays" in str(catalog.undo())
+    assert shown(catalog, 1) == ["grouped"]

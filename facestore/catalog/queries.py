@@ -66,9 +66,10 @@ _INFO = """
            (SELECT count(*) FROM suggestions WHERE person_id IS NOT NULL AND status = 'suggested') AS suggested,
            (SELECT count(*) FROM suggestions WHERE status = 'grouped') AS grouped,
            0 AS alone,
-           (SELECT count(*) FROM ignored_faces) AS ignored,
+           (SELECT count(*) FROM (SELECT face_id FROM ignored_faces UNION SELECT face_id FROM suggestions
+               WHERE cluster_id IN (SELECT id FROM clusters WHERE ignored) AND status = 'ignored')) AS ignored,
            (SELECT count(*) FROM people) AS people,
-           (SELECT count(*) FROM clusters WHERE EXISTS (
+           (SELECT count(*) FROM clusters WHERE NOT ignored AND EXISTS (
                SELECT 1 FROM suggestions WHERE cluster_id = clusters.id AND status < 'withheld')) AS clusters,
            (SELECT count(*) FROM rejections) AS rejections,
            (SELECT finished FROM regroups ORDER BY id DESC LIMIT 1) AS last_regroup,

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import apsw
 
-from facestore.catalog.lookup import GIVEN, given
+from facestore.catalog.lookup import column
 
 
 class Table(NamedTuple):
     columns: tuple[str, ...]  # `history_rows` stores them in this order, which is part of the format
-    key_length: int  # how many leading columns identify a row
+    key_length: int  # how many leading columns are its primary key
 
 
 # Each comes after the tables that it depends on.
@@ -79,38 +79,47 @@ class Change(NamedTuple):
 
 @dataclass
 class Effects:
-    """What a block did. `changes` is filled when it ends, with each row that differs from how the block found it."""
+    """What a block did, filled in when it ends. `changes` has each row that differs from how the block found it."""
 
     changes: list[Change] = field(default_factory=list)
-    was_shown: dict[int, bool] = field(default_factory=dict)  # each face whose suggestion changed: was it shown before?
+    no_longer_as_shown: set[int] = field(default_factory=set)  # faces that were shown in a cluster, and changed status
 
 
 @contextmanager
 def recording(db: apsw.Connection) -> Iterator[Effects]:
-    layouts, effects = _layouts(db), Effects()
-    places = {name: [layout[column] for column in TABLES[name].columns] for name, layout in layouts.items()}
-    seen: dict[tuple[str, Values], Change] = {}
-
-    def note(update: apsw.PreUpdate) -> None:
-        table = update.table_name
-        if table not in places or update.database_name != "main":
-            return
-        before: Values | None = update.old
-        after: Values | None = update.new
-        old, new = (tuple(row[place] for place in places[table]) if row else None for row in (before, after))
-        if table == "suggestions" and before and old:
-            effects.was_shown.setdefault(old[0], before[layouts[table]["status"]] != "withheld")
-        if old != new:
-            change = Change(table, old, new, _extras(table, layouts[table], before) if before and not after else ())
-            earlier = seen.get((table, change.key))
-            seen[table, change.key] = change._replace(old=earlier.old) if earlier else change
-
-    db.preupdate_hook(note)
-    try:
+    """Note what a block changes, triggers included, through SQLite's session extension."""
+    effects = Effects()
+    with closing(apsw.Session(db, "main")) as session:
+        for table in TABLES:
+            session.attach(table)
         yield effects
-    finally:
-        db.preupdate_hook(None)
-    effects.changes += [change for change in seen.values() if change.old != change.new]
+        changeset = session.changeset()
+    names = cache(partial(_column_names, db))
+    for row in apsw.Changeset.iter(changeset):
+        old, new = (_by_name(names(row.name), values) for values in (row.old, row.new))
+        if row.name == "suggestions" and old.get("status", "withheld") != "withheld":
+            effects.no_longer_as_shown.add(old["face_id"])
+        if change := _change(db, row.name, old, new):
+            effects.changes.append(change)
+
+
+def _by_name(names: list[str], values: Values | None) -> dict[str, Any]:
+    """A row of a changeset. Of an update, it holds only the key and the columns that changed."""
+    return {name: value for name, value in zip(names, values or (), strict=False) if value is not apsw.no_change}
+
+
+def _change(db: apsw.Connection, table: str, old: dict[str, Any], new: dict[str, Any]) -> Change | None:
+    """The change to facestore's own columns, if there is one."""
+    columns, key_length = TABLES[table]
+    if not old:
+        return Change(table, None, tuple(new[name] for name in columns))
+    if not new:
+        extras = () if table in DERIVED else tuple(item for item in old.items() if item[0] not in columns)
+        return Change(table, tuple(old[name] for name in columns), None, extras)
+    if new.keys().isdisjoint(columns):
+        return None
+    now = current(db, Change(table, tuple(old[name] for name in columns[:key_length]), None)) or ()
+    return Change(table, tuple(old.get(name, value) for name, value in zip(columns, now, strict=True)), now)
 
 
 def current(db: apsw.Connection, change: Change) -> Values | None:
@@ -133,23 +142,14 @@ def restore(db: apsw.Connection, change: Change) -> None:
         assignments = ", ".join(f"{name} = ?" for name in differing)
         db.execute(f"UPDATE {table} SET {assignments} WHERE {_matching(change)}", (*differing.values(), *change.key))
         return
-    row |= {name: value for name, value in change.extras if name in _layouts(db)[table]}
+    row |= {name: value for name, value in change.extras if name in _column_names(db, table)}
     names = ", ".join('"{}"'.format(name.replace('"', '""')) for name in row)
     db.execute(f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(row))})", tuple(row.values()))
 
 
-def _layouts(db: apsw.Connection) -> dict[str, dict[str, int]]:
-    """Where each stored column stands in its table. An app may have added its own, even before one of facestore's."""
-    layouts: dict[str, dict[str, int]] = defaultdict(dict)
-    query = f"SELECT value, name, cid FROM {GIVEN}, pragma_table_xinfo(value, 'main') WHERE NOT hidden"
-    for table, name, place in db.execute(query, given(TABLES)):
-        layouts[table][name] = place
-    return layouts
-
-
-def _extras(table: str, layout: dict[str, int], row: Values) -> Extras:
-    own = TABLES[table].columns
-    return () if table in DERIVED else tuple((name, row[place]) for name, place in layout.items() if name not in own)
+def _column_names(db: apsw.Connection, table: str) -> list[str]:
+    """A table's stored columns. An app may have added its own, even before one of facestore's."""
+    return column(db, "SELECT name FROM pragma_table_info(?, 'main')", [table])
 
 
 def _as_blob(value: dict[str, str]) -> bytes:

@@ -110,7 +110,7 @@ def _notices(draft: Draft, effects: Effects) -> Iterator[str]:
     yield from draft.notices
     for what, faces in draft.overruled.items():
         yield f"That overrules {what}: face {sample(sorted(faces))}."
-    bystanders = {face for face, shown in effects.was_shown.items() if shown}.difference(draft.face_ids)
+    bystanders = effects.no_longer_as_shown.difference(draft.face_ids)
     query = f"""SELECT face_id FROM suggestions WHERE face_id IN {GIVEN} AND status = 'withheld'
                 AND face_id NOT IN (SELECT face_id FROM confirmations)
                 AND face_id NOT IN (SELECT face_id FROM ignored_faces) ORDER BY 1"""
@@ -187,11 +187,15 @@ def _show_as_before(db: apsw.Connection, changes: list[Change]) -> None:
             homes[change.old[1]].append(change.old[0])
     for cluster, face_ids in homes.items():
         showing.move_faces(db, face_ids, cluster)
-    for cluster, person_id, ignored in (change.old for change in changes if change.table == "clusters" and change.old):
-        if person_id:
-            showing.show_as(db, cluster, person_id)
-        elif ignored:
-            showing.show_as_ignored(db, cluster)
+    for change in changes:
+        if change.table == "clusters" and change.old:
+            cluster, person_id, ignored = change.old
+            if person_id:
+                showing.show_as(db, cluster, person_id)
+            elif ignored:
+                showing.show_as_ignored(db, cluster)
+            elif current(db, change) == change.new:
+                showing.show_by_the_rules(db, cluster)
 
 
 def _remove_unless_used(db: apsw.Connection, creation: Change) -> str | None:

@@ -66,3 +66,13 @@ def show_as_ignored(db: apsw.Connection, cluster: int) -> None:
            INSERT INTO routine_recheck SELECT face_id FROM suggestions WHERE cluster_id = :cluster""",
         {"cluster": cluster},
     )
+
+
+def show_by_the_rules(db: apsw.Connection, cluster: int) -> None:
+    """Take a cluster's name away, unless its confirmations alone would give it."""
+    db.execute(
+        """INSERT INTO routine_assign VALUES (:cluster, NULL);
+           INSERT INTO routine_settle SELECT face_id FROM suggestions CROSS JOIN confirmations USING (face_id)
+               WHERE cluster_id = :cluster""",
+        {"cluster": cluster},
+    )
