@@ -296,6 +296,17 @@ def test_an_ignored_cluster_is_not_listed_and_comes_back_whole_or_by_name(catalo
     assert catalog.person("Neighbour").faces == 4
 
 
+@pytest.mark.parametrize("back", [("undo",), ("unignore_cluster", 1)], ids=str)
+@pytest.mark.parametrize("face", [1, 6])
+def test_a_detached_face_stays_out_of_a_cluster_that_is_ignored_and_brought_back(catalog, face, back):
+    catalog.detach(face)
+    before = shown(catalog, *FIRST)
+    catalog.ignore_cluster(1)
+    assert shown(catalog, face) == ["alone"] and catalog.check().ok
+    getattr(catalog, back[0])(*back[1:])
+    assert shown(catalog, *FIRST) == before
+
+
 def test_a_chosen_cover_counts_while_the_face_is_the_persons(catalog):
     catalog.name_cluster(1, "Grandma")
     with pytest.raises(ConflictError, match="face 7 does not belong to Grandma"):

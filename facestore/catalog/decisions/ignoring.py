@@ -54,7 +54,9 @@ def unignore_cluster(file: Database, cluster_id: int) -> Decision:
 
 
 def ignored_members(db: apsw.Connection, cluster: int) -> list[int]:
-    return column(db, "SELECT face_id FROM suggestions WHERE cluster_id = ? AND status = 'ignored'", [cluster])
+    query = """SELECT face_id FROM suggestions WHERE cluster_id = ?
+               AND (status = 'ignored' OR face_id IN (SELECT face_id FROM ignored_cluster_faces))"""
+    return column(db, query, [cluster])
 
 
 def bring_back(db: apsw.Connection, face_ids: Ids) -> int:

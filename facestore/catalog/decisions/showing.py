@@ -63,7 +63,8 @@ def show_as_ignored(db: apsw.Connection, cluster: int) -> None:
     db.execute(
         """UPDATE clusters SET ignored = 1 WHERE id = :cluster AND person_id IS NULL AND EXISTS (
                SELECT 1 FROM suggestions CROSS JOIN ignored_cluster_faces USING (face_id) WHERE cluster_id = :cluster);
-           INSERT INTO routine_recheck SELECT face_id FROM suggestions WHERE cluster_id = :cluster""",
+           INSERT INTO routine_settle SELECT face_id FROM suggestions WHERE cluster_id = :cluster
+               ORDER BY face_id NOT IN (SELECT face_id FROM ignored_cluster_faces)""",
         {"cluster": cluster},
     )
 

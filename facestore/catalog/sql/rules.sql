@@ -42,9 +42,9 @@ CREATE VIEW suggestion_rules AS
     -- photograph or a mark parts them, the one already shown stays. Confirmations on both sides outrank a mark.
     SELECT suggestion.face_id, cluster.person_id, CASE
         WHEN confirmation.person_id = cluster.person_id THEN 'confirmed'
-        WHEN cluster.ignored AND face.id IN (SELECT face_id FROM ignored_cluster_faces) THEN 'ignored'
         WHEN confirmation.person_id IS NOT NULL
-          OR face.id IN (SELECT face_id FROM ignored_faces)
+          OR (face.id IN (SELECT face_id FROM ignored_faces)
+              AND NOT (cluster.ignored AND face.id IN (SELECT face_id FROM ignored_cluster_faces)))
           OR EXISTS (SELECT 1 FROM ruled_out WHERE face_id = face.id AND person_id = cluster.person_id)
           OR EXISTS (SELECT 1 FROM faces AS mate CROSS JOIN suggestions AS rival ON rival.face_id = mate.id
                      WHERE mate.image_id = face.image_id AND mate.id <> face.id AND rival.status <> 'withheld'
@@ -122,12 +122,12 @@ CREATE VIEW routine_settle (face_id) AS SELECT NULL WHERE 0;
 CREATE TRIGGER routine_settle INSTEAD OF INSERT ON routine_settle BEGIN
     -- Take in whatever was decided about a face: for itself, for its cluster, and for the faces that it bears on.
     -- Faces that were detached from it leave first, so that it stays.
-    INSERT INTO routine_recheck
-        SELECT detached.face_id FROM mark_places AS own
+    UPDATE suggestions SET status = 'withheld', person_id = NULL WHERE face_id IN (
+        SELECT detached.face_id FROM marked_faces AS own
         CROSS JOIN marks AS mark ON mark.id = own.mark_id AND mark.verdict = 'detached'
-        CROSS JOIN mark_places AS detached
-            ON detached.mark_id = own.mark_id AND detached.side = 1 AND detached.cluster_id = own.cluster_id
-        WHERE own.face_id = NEW.face_id AND own.side = 2;
+        CROSS JOIN mark_places AS detached ON detached.mark_id = own.mark_id AND detached.side = 1
+            AND detached.cluster_id = (SELECT cluster_id FROM suggestions WHERE face_id = NEW.face_id)
+        WHERE own.face_id = NEW.face_id AND own.side = 2 AND NOT detached.confirmed);
     INSERT INTO routine_recheck VALUES (NEW.face_id);
     INSERT INTO routine_assign
         SELECT id, NULL FROM clusters
