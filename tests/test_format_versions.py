@@ -83,10 +83,13 @@ def decided(tmp_path):
     return restore("1-decisions", tmp_path / "decided.db")
 
 
-def test_every_kind_of_decision_migrates_and_shows_as_it_did(decided):
+def test_every_kind_of_decision_migrates_and_holds(decided):
     before = outside(decided, "SELECT * FROM face_identities ORDER BY face_id", [])
     with facestore.open(decided) as catalog:
-        assert identities(catalog) == before and len(catalog.history()) == 22 and catalog.check().ok
+        # Version 1 had let two detached faces back into their cluster, in place of two that they were detached from.
+        changed = {now[0]: now[6] for now, then in zip(identities(catalog), before, strict=True) if now != then}
+        assert changed == {19: "alone", 20: "alone", 22: "grouped", 23: "grouped"}
+        assert len(catalog.history()) == 22 and catalog.check().ok
         assert catalog.sql("SELECT face_id FROM rejections") == [(6,)]  # the others were inferred
         assert [row.face_id for row in catalog.sql("SELECT * FROM ignored_cluster_faces")] == list(range(49, 55))
         assert catalog.sql("SELECT slope, intercept FROM settings") == [(16.2, -7.0)]
