@@ -212,7 +212,7 @@ def test_a_real_limit_on_file_size_fails_an_import_and_a_backup_cleanly(original
         with facestore.open(path) as catalog:
             before = contents(catalog, TABLES)
             with pytest.raises(CatalogError, match=r"library\.db: (File too large|the disk)"):
-                catalog.add_faces(crowd(200, 10), images=range(2000, 4000))
+                catalog.add_faces(crowd(400, 10), images=range(2000, 6000))
             assert contents(catalog, TABLES) == before
             catalog.confirm(30, "Aunt")
             resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
