@@ -63,6 +63,7 @@ CREATE TABLE vectors (
     face_id   INTEGER PRIMARY KEY REFERENCES faces,
     embedding BLOB NOT NULL  -- little-endian float32 as the model gave them: not necessarily of unit length
 ) STRICT;
+CREATE INDEX vectors_by_face ON vectors (face_id);  -- says who has a vector without reading one
 
 CREATE TABLE people (
     -- The user's. Two people may share a name. Deleting a person deletes the decisions about them, and no face.

@@ -19,6 +19,7 @@ from facestore.catalog.row_types import (
     ClusterRow,
     FaceRow,
     HistoryRow,
+    IdentityRow,
     ImageRow,
     InfoRow,
     NeighbourRow,
@@ -45,7 +46,7 @@ from facestore.records import Calibration, FaceBatch, Fit, Order, Status
 if TYPE_CHECKING:
     from facestore.engine.exact.cluster import Grouping, cluster
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BusyError",
     "Calibration",
@@ -65,6 +66,7 @@ __all__ = [
     "Folder",
     "Grouping",
     "HistoryRow",
+    "IdentityRow",
     "ImageId",
     "ImageRow",
     "ImportReport",

@@ -28,6 +28,7 @@ from facestore.catalog.row_types import (
     ClusterRow,
     FaceRow,
     HistoryRow,
+    IdentityRow,
     ImageRow,
     InfoRow,
     NeighbourRow,
@@ -41,7 +42,7 @@ from facestore.jobs.regroup import RegroupReport, Split, TuneRow
 from facestore.jobs.sidecars import SidecarReport
 from facestore.jobs.stock import ScanReport
 from facestore.jobs.xmp import NamesReport
-from facestore.records import Array, Calibration, FaceBatch, Fit, Progress, Status
+from facestore.records import Array, Calibration, FaceBatch, Fit, Order, Progress, Status
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
@@ -303,6 +304,15 @@ class Catalog:
         """
         return regroup.regroup(self._file, quick, min_probability, progress, dry_run, threads)
 
+    def identify(self, embeddings: Any, images: Any = None, crop_px: Any = None) -> Rows[IdentityRow]:
+        """Say who some vectors are, without adding them: a row for each, with a person, a cluster or nobody.
+
+        Vectors with equal `images` are different people, and none is someone whom the catalog has in that image.
+        """
+        from facestore.jobs.identify import identify
+
+        return identify(self._file, embeddings, images, crop_px)
+
     def calibrate(
         self, pin: Calibration | None = None, unpin: bool = False, refit: bool = False, progress: Progress | None = None
     ) -> Fit:
@@ -355,8 +365,8 @@ class Catalog:
         person: Person | None = None,
         cluster: int | None = None,
         image: Image | None = None,
-        status: str | None = None,
-        order: str = "best",
+        status: Status | None = None,
+        order: Order = "best",
         limit: int | None = None,
         offset: int = 0,
     ) -> Rows[FaceRow]:

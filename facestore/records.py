@@ -112,6 +112,35 @@ class Library(NamedTuple):
     model: str | None = None
 
 
+class Summaries(NamedTuple):
+    """Clusters as the engine needs them without their faces."""
+
+    mean: Array  # (m, d) float32 of the unit vectors
+    shots: Array  # (m,) int64 faces, with copies counted once
+    cohesion: Array  # (m,) the mean cosine between two of those
+    flaws: Array  # (m, 2) float32 means: by how much a vector is shorter than usual, and a face smaller
+
+
+class Surroundings(NamedTuple):
+    """The stored clusters and lone faces near a part of a library, which is regrouped among them."""
+
+    ids: Array  # (m,) int64 cluster id, or minus the id of a face alone
+    mean: Array  # these three as in `Summaries`
+    shots: Array
+    flaws: Array
+    person: Array  # (m,) int64 id, or -1
+    votes: Array  # (m,) int64 confirmations
+    ignored: Array  # (m,) bool
+    beside: Array  # (k, 2) int64: an image of the part, and the place here of a cluster that has a face in it
+
+    @classmethod
+    def nothing(cls, dimension: int) -> Surroundings:
+        import numpy as np
+
+        ids, pairs = np.empty(0, np.int64), np.empty((0, 2), np.int64)
+        return cls(ids, np.empty((0, dimension), np.float32), ids, pairs, ids, ids, ids > 0, pairs)
+
+
 class Outcome(NamedTuple):
     """What the engine makes of a `Library`."""
 
@@ -122,9 +151,20 @@ class Outcome(NamedTuple):
     runner_up_probability: Array  # (m,) float32
     lookalikes: Array  # (m, 2) int64 numbers of two clusters that may be one person
     lookalike_probability: Array  # (m,) float32
-    ignored: Array | None = None  # (clusters,) bool: someone whose cluster the user ignored; None for no such cluster
-    doubts: Array | None = None  # (m, 3) int64 confirmed face's row, likelier person id or -1, likelier cluster or -1
-    doubt_probability: Array | None = None  # (m,) float32 that the confirmation is right; both None for no doubt
+    ignored: Array  # (clusters,) bool: someone whose cluster the user ignored
+    doubts: Array  # (m, 3) int64 confirmed face's row, likelier person id or -1, likelier cluster or -1
+    doubt_probability: Array  # (m,) float32 that the confirmation is right
+    summaries: Summaries  # of the clusters
+    kept: Array  # (clusters,) int64 id of the stored cluster that it is, with more faces than these, or -1
+
+    @classmethod
+    def nothing(cls, dimension: int) -> Outcome:
+        import numpy as np
+
+        ids, values, pairs = np.empty(0, np.int64), np.empty(0, np.float32), np.empty((0, 2), np.int64)
+        summaries = Summaries(np.empty((0, dimension), np.float32), ids, values, pairs)
+        doubts = np.empty((0, 3), np.int64)
+        return cls(ids, ids, values, pairs, values, pairs, values, ids > 0, doubts, values, summaries, ids)
 
 
 @dataclass(frozen=True)
@@ -146,3 +186,7 @@ class Written:
     overtaken: bool = False  # the catalog changed while the engine ran; those changes wait for the next regroup
     superseded: bool = False  # nothing was stored, because another regroup or another model came first
     changes: tuple[Any, ...] = field(default=(), repr=False, compare=False)  # a dry run's rows of `identity_changes`
+
+    @property
+    def seen(self) -> int:
+        return self.confirmed + self.suggested + self.grouped + self.alone + self.ignored

@@ -17,13 +17,6 @@ from facestore.cli import main
 PAGE = (Path(__file__).parents[1] / "docs" / "cookbook.md").read_text(encoding="utf-8")
 RECIPES = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
 WRITING = re.findall(r"```sql\n(.*?)```", PAGE.split("## Writing")[1].split("\n## ")[0], re.DOTALL)
-# Words of the recipes that read `cluster_vectors` or `doubts`, which a regroup does not fill yet.
-EMPTY_UNTIL_THE_ENGINE_FILLS_THEM = ["cohesion", "cluster_index", "doubtful_confirmations"]
-
-
-def question(recipe):
-    waits = any(word in recipe for word in EMPTY_UNTIL_THE_ENGINE_FILLS_THEM)
-    return pytest.param(recipe, id=recipe[:60], marks=[pytest.mark.xfail(reason="its table is empty")] * waits)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +46,7 @@ def by_shell(catalog, recipe):
 
 
 @pytest.mark.parametrize("run", [by_command, by_shell])
-@pytest.mark.parametrize("recipe", [question(recipe) for recipe in RECIPES if recipe not in WRITING])
+@pytest.mark.parametrize("recipe", [one for one in RECIPES if one not in WRITING], ids=lambda one: one[:60])
 def test_a_question_gives_rows(catalog, run, recipe):
     assert run(catalog, recipe)
 

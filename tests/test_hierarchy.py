@@ -240,7 +240,7 @@ def test_a_catalogs_constraints_equal_their_list_of_pairs():
             for a, b in combinations(range(30), 2)
             if (person[a] != person[b] if min(person[a], person[b]) >= 0 else image[a] == image[b])
         ]
-        found = face_tree(points, image, person, apart=np.array(pairs[:2]))
+        found = face_tree(points, image, person, apart=np.array(pairs[:2])[..., None])
         assert_same_tree(found, oracle.pool(points, "cosine", cannot_link=pairs))
 
 

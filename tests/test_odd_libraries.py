@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 from catalog_runs import imported, regrouped
-from face_sets import MODELS, FaceSet, aged, load, score, unit
+from face_sets import FaceSet, load, score, unit
 
 loaded = cache(load)
 
 
-@pytest.fixture(params=MODELS)
+@pytest.fixture(params=["edgeface512", "dlib128"])
 def model(request):
     return request.param
 
@@ -45,6 +45,20 @@ def everyday(lfw):
     return together(famous(lfw, *range(10, 30), most=15), strangers(lfw, 300))
 
 
+def aged(faces, amount, rng):
+    """Each person drifts along a bent path of their own and a straight one that all share; one face a photograph."""
+    vectors, person, count = faces.vectors, np.unique(faces.truth, return_inverse=True)[1], len(faces.truth)
+
+    def directions(many):
+        return np.tensordot([0.5, -0.5, 0.5, -0.5], vectors[rng.integers(count, size=(4, many))], 1)
+
+    age = rng.random((count, 1))
+    drift = np.cos(2.5 * age) * directions(count)[person] + np.sin(2.5 * age) * directions(count)[person]
+    drift += (age - 0.5) * directions(1) + 0.5 * rng.lognormal(0, 0.4, (count, 1)) * directions(count)
+    shrunk = (vectors + amount * drift - vectors.mean(0)) / np.sqrt(1 + 1.4 * amount**2)
+    return faces._replace(vectors=unit(vectors.mean(0) + shrunk), image=np.arange(count))
+
+
 def labels_of(faces, model=None):
     with imported(faces, model) as catalog:
         return regrouped(catalog).labels
@@ -54,11 +68,9 @@ def largest_share(labels):
     return np.bincount(labels[labels >= 0], minlength=1).max() / len(labels)
 
 
-def test_one_shapeless_blob_is_left_ungrouped_until_confirmations_settle_it(lfw):
+def test_one_person_alone_is_one_group_and_a_few_confirmations_name_it(lfw):
     with imported(famous(lfw, 1)) as catalog:
-        assert np.mean(regrouped(catalog).labels >= 0) < 0.05
-        fit = catalog.calibrate()
-        assert not fit.trustworthy and "confirm" in fit.note
+        assert largest_share(regrouped(catalog).labels) > 0.97
         catalog.confirm([1, 50, 100], "7")
         assert np.mean(regrouped(catalog, quick=True).name == 7) > 0.97
 

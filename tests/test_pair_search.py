@@ -11,6 +11,7 @@ import pytest
 from llvmlite import ir
 from oracle import probabilities, unit
 
+from facestore.engine import tile
 from facestore.engine.exact import tiles
 from facestore.engine.exact.pair_search import scan
 from facestore.engine.exact.pairs import Faces
@@ -73,7 +74,7 @@ def test_the_vnni_tile_is_right_with_its_instruction_spelt_out(monkeypatch):
             total = builder.add(total, builder.shuffle_vector(products, products, picked))
         return total
 
-    monkeypatch.setattr(tiles, "_multiply_add", spelt_out)
+    monkeypatch.setattr(tile, "_multiply_add", spelt_out)
     monkeypatch.setattr(tiles, "_passing", numba.njit(nogil=True)(tiles._passing.py_func))
     for kind in KINDS:
         assert_every_pair_is_found(kind, 0.7, tiles.INSTRUCTIONS["vnni"])

@@ -290,13 +290,15 @@ def test_a_coherent_person_gets_no_proposal_unless_a_probability_forces_one(cata
     assert len(catalog.split("Grandma", min_probability=0.999).groups) == EACH
 
 
-def test_tune_shows_fragments_then_people_then_fusion(catalog):
-    catalog.calibrate(pin=(10, -3, 0))
-    fused, right, strict = catalog.tune([0.999, 0.01, 0.9])
-    assert (fused.groups, fused.largest) == (1, 600)
-    assert (right.groups, right.largest, right.grouped_share) == (PEOPLE, EACH, pytest.approx(2 / 3))
-    assert right.cosine == pytest.approx((np.log(9) + 3) / 10)
-    assert (strict.groups, strict.grouped_share) == (0, 0)
+def test_tune_shows_what_a_regroup_gives_at_each_probability(catalog):
+    catalog.add_faces(faces_of(np.arange(100) % 25, 2, 2.0), images=range(100))
+    rows = catalog.tune([0.999, 0.3, 0.8])
+    assert rows[0].grouped_share > rows[1].grouped_share > rows[2].grouped_share
+    for row in rows:
+        report = catalog.regroup(min_probability=row.probability)
+        assert (row.groups, row.grouped_share) == (report.clusters, report.grouped / report.faces)
+        assert row.largest == catalog.clusters()[0].size
+        assert catalog.calibrate().calibration.probability(row.cosine, 7) == pytest.approx(row.probability)
 
 
 def test_a_hierarchy_joins_two_fused_people_last(catalog):

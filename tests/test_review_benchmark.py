@@ -16,5 +16,5 @@ def test_well_grouped_people_take_one_answer_each_and_passers_by_none():
     rng = np.random.default_rng(0)
     truth = np.repeat(np.arange(12), [20] * 6 + [2] * 6)
     vectors = unit(rng.normal(size=(12, 128))[truth] + 0.5 * rng.normal(size=(len(truth), 128)))
-    faces = FaceSet(vectors, np.arange(len(truth)), np.full(len(truth), np.nan), truth)
+    faces = FaceSet.of(vectors, truth)
     assert cells([list(with_questions(faces))]) == ["6 (100.0%)", "6"]

@@ -59,6 +59,8 @@ row.nmae  # wrong
 catalog.people()[0].nmae  # wrong
 catalog.photos(["A"])[0].path + 1  # wrong
 report.aded  # wrong
+catalog.faces(status="sugested")  # wrong
+catalog.faces(order="worst")  # wrong
 catalog.neighbours(1, status="sugested")  # wrong
 """
 

@@ -12,8 +12,10 @@ import facestore
 from facestore.catalog.suggestions import record, regroups
 from facestore.catalog.suggestions.difference import keep_ids
 from facestore.catalog.suggestions.library import read_library
+from facestore.catalog.suggestions.pending import changed_faces
+from facestore.catalog.suggestions.snapshot import Scope, read_snapshot
 from facestore.errors import BusyError
-from facestore.records import Calibration, Fit, Outcome
+from facestore.records import Calibration, Fit, Outcome, Summaries
 
 THREE = [0] * 4 + [1] * 4 + [2] * 4
 DERIVED = ("clusters", "suggestions", "runners_up", "lookalikes", "calibration", "regroups", "changes")
@@ -36,12 +38,30 @@ def outcome(snapshot, labels, confidence=0.9, runners_up=(), lookalikes=()):
     pairs = [np.array(listed, np.int64).reshape(-1, 2) for listed in (runners_up, lookalikes)]
     quarter = [np.full(len(listed), 0.25, np.float32) for listed in pairs]
     confidence = np.broadcast_to(np.float32(confidence), labels.shape)
-    return Outcome(labels, person, confidence, pairs[0], quarter[0], pairs[1], quarter[1])
+    mean = np.array([snapshot.library.vectors[labels == label].sum(0) / 4 for label in range(len(person))])
+    ones = np.ones(len(person), int)
+    summaries = Summaries(mean, ones, ones, np.zeros((len(person), 2)))
+    rest = ones < 0, np.empty((0, 3), int), np.empty(0), summaries, -ones
+    return Outcome(labels, person, confidence, pairs[0], quarter[0], pairs[1], quarter[1], *rest)
 
 
-def store(catalog, labels=THREE, snapshot=None, fit=None, reworked=None, dry_run=False, **parts):
+def part(catalog, faces, clusters):
+    with catalog._file.reading() as db:
+        return read_snapshot(db, Scope(np.array(faces, int), np.array(clusters, int)))
+
+
+def is_current(catalog):
+    return regroups.is_current(catalog._file, regroups.last_regroup(catalog._file))
+
+
+def pending_faces(catalog):
+    with catalog._file.reading() as db:
+        return changed_faces(db, regroups.last_regroup(catalog._file).revision)
+
+
+def store(catalog, labels=THREE, snapshot=None, fit=None, dry_run=False, **parts):
     snapshot = snapshot or regroups.take_snapshot(catalog._file)
-    how = {"fit": fit, "reworked": reworked, "dry_run": dry_run}
+    how = {"fit": fit, "dry_run": dry_run}
     return regroups.store_outcome(
         catalog._file, snapshot, outcome(snapshot, labels, **parts), engine_version="1", options={}, **how
     )
@@ -102,7 +122,7 @@ def test_unsound_vectors_are_left_out_and_extreme_ones_are_not(catalog):
 def test_an_empty_catalog_has_an_empty_snapshot_and_takes_an_empty_outcome(tmp_path):
     with facestore.open(tmp_path / "empty.db", create=True) as catalog:
         assert store(catalog, []).clusters == 0
-        assert regroups.last_regroup(catalog._file).current
+        assert is_current(catalog)
 
 
 def test_the_library_of_a_person_or_cluster_has_their_faces_alone(catalog):
@@ -175,34 +195,39 @@ def test_the_last_regroup_is_current_until_something_that_matters_changes(catalo
     written = store(catalog)
     catalog.rename("Grandma", "Nana")
     last = regroups.last_regroup(catalog._file)
-    assert (last.current, last.kind, last.written) == (True, "full", written)
+    assert (is_current(catalog), last.kind, last.written) == (True, "full", written)
     outside(catalog.path, "INSERT INTO rejections VALUES (9, 1)")
-    assert not regroups.last_regroup(catalog._file).current
+    assert not is_current(catalog)
     store(catalog)
     outside(catalog.path, "DELETE FROM clusters")
-    assert not regroups.last_regroup(catalog._file).current
+    assert not is_current(catalog)
 
 
-def test_a_snapshot_knows_what_was_touched_since_the_last_regroup(catalog):
+def test_the_catalog_knows_what_has_changed_since_the_last_regroup(catalog):
     store(catalog)
     catalog.add_faces(crowd(1, 1), images=["/photos/new.jpg"])
     catalog.confirm(2, "Grandma")
     catalog.remove_faces([12])
-    snapshot = regroups.take_snapshot(catalog._file)
-    assert snapshot.face_ids[snapshot.touched].tolist() == [2, 13]
-    assert snapshot.touched_clusters.tolist() == [3]
-    assert snapshot.cluster.tolist() == [1] * 4 + [2] * 4 + [3] * 3 + [-1]
-    assert snapshot.person.tolist() == [1] * 4 + [-1] * 8
-    store(catalog, reworked=snapshot.touched)
-    assert len(regroups.take_snapshot(catalog._file).touched) == 0
+    assert [ids.tolist() for ids in pending_faces(catalog)] == [[2, 12, 13], [3]]
+    store(catalog, [-1], part(catalog, [13], []))
+    assert [ids.tolist() for ids in pending_faces(catalog)] == [[], []]
 
 
-def test_a_quick_regroup_replaces_the_alternatives_of_reworked_faces_alone(catalog):
+def test_a_quick_regroup_replaces_the_alternatives_of_its_part_alone(catalog):
     catalog.confirm(1, "Grandma")
     store(catalog, runners_up=[[4, 1], [8, 1]], lookalikes=[[0, 1], [1, 2]])
-    store(catalog, reworked=np.array([8, 9]), runners_up=[[9, 1]], lookalikes=[[2, 0]])
+    store(catalog, [0] * 4, part(catalog, [9, 10, 11, 12], [3]), runners_up=[[1, 1]])
     assert catalog.sql("SELECT face_id FROM runners_up") == [(5,), (10,)]
-    assert catalog.sql("SELECT cluster_id, other_cluster_id FROM lookalikes") == [(1, 2), (1, 3)]
+    assert catalog.sql("SELECT cluster_id, other_cluster_id FROM lookalikes") == [(1, 2)]
+
+
+def test_a_quick_regroup_yields_to_a_decision_made_meanwhile_but_not_to_new_faces(catalog):
+    store(catalog)
+    earlier = part(catalog, [9, 10, 11, 12], [3])
+    catalog.add_faces(crowd(1, 1), images=["/photos/new.jpg"])
+    assert not store(catalog, [0] * 4, earlier, dry_run=True).superseded
+    catalog.confirm(1, "Grandma")
+    assert store(catalog, [0] * 4, earlier).superseded
 
 
 def test_a_fit_comes_back_as_stored_and_a_pin_outlasts_a_regroup(catalog):
@@ -282,7 +307,7 @@ def test_the_record_of_changes_keeps_to_its_limit_and_changes_of_person_come_fir
 def test_counts_that_another_version_wrote_are_read(catalog):
     store(catalog)
     outside(catalog.path, """UPDATE regroups SET counts = '{"grouped": 12, "unheard_of": 1}'""")
-    assert regroups.last_regroup(catalog._file).current
+    assert is_current(catalog)
 
 
 def new_vector(catalog, face_id):
@@ -334,7 +359,7 @@ def test_what_happens_while_the_engine_runs_wins(catalog, change, earlier):
     written = store(catalog, snapshot=snapshot, runners_up=[[4, 1]], lookalikes=[[0, 1], [1, 2]])
     assert initials(catalog) == expected
     assert contents(catalog) == decided
-    assert written.overtaken == (change != "nothing") == (not regroups.last_regroup(catalog._file).current)
+    assert written.overtaken == (change != "nothing") == (not is_current(catalog))
 
 
 @pytest.mark.parametrize(
@@ -380,12 +405,12 @@ def test_two_regroups_of_one_state_make_one_set_of_clusters(catalog):
 
 
 def test_an_older_regroup_does_not_overwrite_a_newer_full_one(catalog):
-    older = regroups.take_snapshot(catalog._file)
+    older, older_part = regroups.take_snapshot(catalog._file), part(catalog, [1], [])
     catalog.confirm(1, "Grandma")
     store(catalog)
     newer = contents(catalog, DERIVED)
     assert store(catalog, [-1] * 12, snapshot=older).superseded
-    assert store(catalog, [-1] * 12, snapshot=older, reworked=np.arange(12)).superseded
+    assert store(catalog, [-1], older_part).superseded
     assert contents(catalog, DERIVED) == newer
 
 
@@ -393,10 +418,10 @@ def test_a_full_regroup_that_a_quick_one_overtook_still_yields_to_the_decisions_
     catalog.confirm(1, "Grandma")
     slow = regroups.take_snapshot(catalog._file)
     catalog.reject(2, "Grandma")
-    store(catalog, [-1] * 12, reworked=np.array([1]))
+    store(catalog, [-1], part(catalog, [2], []))
     store(catalog, snapshot=slow)
     assert initials(catalog) == "cassgggggggg"
-    assert 1 in regroups.take_snapshot(catalog._file).touched
+    assert 2 in pending_faces(catalog)[0]
 
 
 def test_a_write_held_up_by_a_reader_is_retried_and_lets_writers_in_meanwhile(catalog, monkeypatch):

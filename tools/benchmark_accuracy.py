@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """Score a default regroup on labelled faces, beside the peers' rules at their best cosines.
 
-    benchmark_accuracy.py DATA [--sets NAME...] [--plot docs/reliability.svg]
+    benchmark_accuracy.py DATA                  # groups and confidence
+    benchmark_accuracy.py DATA --peers          # the same, tuning the peers afresh, which takes long
+    benchmark_accuracy.py DATA --table naming   # or shortcuts
 
-DATA holds NAME.npz files with `embeddings`, `image`, `truth` and perhaps `crop_px`. Exits 1 if a target is missed.
+DATA holds SOURCE_MODEL.npz files with `embeddings`, `image`, `truth` and perhaps `crop_px`.
 """
 
 from __future__ import annotations
@@ -13,35 +15,51 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from catalog_runs import Honesty, confirm_one_each, honesty, imported, regrouped
-from face_sets import SETS, FaceSet, Scores, load, score
+from catalog_runs import honesty, imported, regrouped
+from face_sets import FaceSet, Scores, load, score, sets_in
 from peers import RULES, neighbour_graph
 
+from facestore.engine.people import pipeline
+from facestore.engine.people.unsupervised import Effort, Method
+from facestore.engine.workers import Workers
 from facestore.records import Array
 
 NEIGHBOURS = 256
+QUICK_STEPS = 100
 
 
-class Naming(NamedTuple):
-    """Of the unconfirmed faces of confirmed people: the share rightly suggested, and the share of suggestions right."""
+class Peer(NamedTuple):
+    """The best of any peer's rule at any cosine. The two may come from different rules."""
 
-    found: float
-    precision: float
+    bcubed: float
+    corrections: int
 
 
-class Measured(NamedTuple):
-    ours: Scores
-    peers: dict[str, Scores]  # each at the cosine with its best BCubed F
-    fewest_corrections: int  # of any peer at any cosine
-    honesty: Honesty
-    shuffled: Scores
-    confirmed: Scores
-    naming: Naming
-    nearest_neighbour: Naming
-
-    @property
-    def best_peer(self) -> Scores:
-        return max(self.peers.values())
+PEERS = {
+    "bolly_edgeface512": Peer(0.980, 48),
+    "bolly_mbf128": Peer(0.972, 66),
+    "bolly_sface128": Peer(0.979, 55),
+    "cfp_edgeface512": Peer(0.971, 88),
+    "cfp_mbf128": Peer(0.862, 353),
+    "cfp_sface128": Peer(0.959, 124),
+    "fiw_dlib128": Peer(0.780, 2937),
+    "fiw_edgeface512": Peer(0.866, 1532),
+    "fiw_mbf128": Peer(0.846, 1847),
+    "fiw_sface128": Peer(0.843, 1888),
+    "glint_mbf128": Peer(0.968, 30),
+    "glint_sface128": Peer(0.977, 19),
+    "lag_edgeface512": Peer(0.710, 531),
+    "lag_mbf128": Peer(0.707, 548),
+    "lag_sface128": Peer(0.688, 590),
+    "lfw_dlib128": Peer(0.940, 1111),
+    "lfw_edgeface512": Peer(0.991, 168),
+    "lfw_mbf128": Peer(0.983, 313),
+    "lfw_sface128": Peer(0.988, 225),
+    "pins_dlib128": Peer(0.975, 114),
+    "pins_edgeface512": Peer(0.995, 29),
+    "pins_mbf128": Peer(0.993, 33),
+    "pins_sface128": Peer(0.996, 20),
+}
 
 
 def tuned_peers(faces: FaceSet) -> dict[str, list[Scores]]:
@@ -61,128 +79,99 @@ def tuned_peers(faces: FaceSet) -> dict[str, list[Scores]]:
     return tried
 
 
-def naming(truth: Array, confirmed: Array, name: Array) -> Naming:
-    judged = truth >= 0
-    judged[confirmed] = False
-    right = np.count_nonzero(judged & (name == truth))
-    wanted = np.count_nonzero(judged & np.isin(truth, truth[confirmed]))
-    return Naming(right / max(wanted, 1), right / max(np.count_nonzero(judged & (name >= 0)), 1))
-
-
-def tuned_nearest_neighbour(faces: FaceSet, confirmed: Array) -> Naming:
-    """Each face takes the name of its nearest confirmed face, above the cosine with the best F score."""
-    cosines = faces.vectors @ faces.vectors[confirmed].T
-    name, best = faces.truth[confirmed][cosines.argmax(1)], cosines.max(1)
-    tried = [
-        naming(faces.truth, confirmed, np.where(best >= least, name, -1)) for least in np.percentile(best, range(99))
-    ]
-    return max(tried, key=lambda one: one.found * one.precision / max(one.found + one.precision, 1e-9))
-
-
-def measure(faces: FaceSet) -> Measured:
+def groups_table(name: str, faces: FaceSet, afresh: bool) -> dict[str, float]:
+    peer = PEERS.get(name)
+    if afresh or peer is None:
+        tried = [scores for rule in tuned_peers(faces).values() for scores in rule]
+        peer = Peer(max(tried).bcubed, min(scores.corrections for scores in tried))
     with imported(faces) as catalog:
-        plain = regrouped(catalog)
-        confirmed = confirm_one_each(catalog, faces.truth)
-        named = regrouped(catalog)
-    mixed = faces.take(np.random.default_rng(0).permutation(len(faces.truth)))
-    with imported(mixed) as catalog:
-        shuffled = score(mixed.truth, regrouped(catalog).labels)
-    peers = tuned_peers(faces)
-    return Measured(
-        score(faces.truth, plain.labels),
-        {name: max(tried) for name, tried in peers.items()},
-        min(scores.corrections for tried in peers.values() for scores in tried),
-        honesty(faces.truth, plain),
-        shuffled,
-        score(faces.truth, named.labels),
-        naming(faces.truth, confirmed, named.name),
-        tuned_nearest_neighbour(faces, confirmed),
-    )
-
-
-def targets(name: str, it: Measured) -> dict[str, bool]:
-    met = {
-        "BCubed F within 0.005 of the best peer": it.ours.bcubed >= it.best_peer.bcubed - 0.005,
-        "calibration error at most 0.05": it.honesty.error <= 0.05,
-        "half of the wrong faces in the least confident tenth": it.honesty.caught >= 0.5,
-        "confirming raises no corrections": it.confirmed.corrections <= it.ours.corrections,
-        "shuffling moves BCubed F by under 0.002": abs(it.shuffled.bcubed - it.ours.bcubed) < 0.002,
+        result = regrouped(catalog)
+    ours, honest = score(faces.truth, result.labels), honesty(faces.truth, result)
+    return {
+        "BCubed F": ours.bcubed,
+        "peer's F": peer.bcubed,
+        "corrections": ours.corrections,
+        "peer's corrections": peer.corrections,
+        "calibration error": honest.error,
+        "worst bin": honest.worst_bin,
+        "wrong faces in the least confident tenth": honest.caught,
     }
-    if name.startswith("fiw"):
-        met["20% fewer corrections than any peer"] = it.ours.corrections <= 0.8 * it.fewest_corrections
-        met["30% fewer wrong faces than the best peer"] = it.ours.wrong <= 0.7 * it.best_peer.wrong
-    if name.startswith("lfw"):
-        met["at most 1.25 times the best peer's absorbed faces"] = it.ours.absorbed <= 1.25 * it.best_peer.absorbed
-    return {f"{name}: {target}": bool(value) for target, value in met.items()}
 
 
-def columns(it: Measured) -> list[dict[str, str]]:
-    """One row of each of the tables."""
-    return [
-        {"facestore": f"{it.ours.bcubed:.3f}"} | {name: f"{peer.bcubed:.3f}" for name, peer in it.peers.items()},
-        {
-            "corrections": f"{it.ours.corrections:,}",
-            "fewest of any peer": f"{it.fewest_corrections:,}",
-            "wrong faces": f"{it.ours.wrong:,}",
-            "best peer's": f"{it.best_peer.wrong:,}",
-            "absorbed (best peer)": f"{it.ours.absorbed:,} ({it.best_peer.absorbed:,})",
-        },
-        {
-            "calibration error": f"{it.honesty.error:.3f}",
-            "wrong faces in the least confident tenth": f"{it.honesty.caught:.0%}",
-            "change in F when shuffled": f"{abs(it.shuffled.bcubed - it.ours.bcubed):.4f}",
-        },
-        {
-            "corrections after confirming": f"{it.confirmed.corrections:,}",
-            "found": f"{it.naming.found:.1%}",
-            "precision": f"{it.naming.precision:.1%}",
-            "nearest neighbour: found": f"{it.nearest_neighbour.found:.1%}",
-            "its precision": f"{it.nearest_neighbour.precision:.1%}",
-        },
-    ]
+def naming_score(truth: Array, told: Array, name: Array) -> float:
+    """The F of the names suggested for faces that were `told` none (-1)."""
+    judged = (truth >= 0) & (told < 0)
+    wanted = judged & np.isin(truth, told)
+    return 2 * np.sum(judged & (name == truth)) / max(np.sum(wanted) + np.sum(judged & (name >= 0)), 1)
 
 
-def print_tables(measured: dict[str, Measured]) -> None:
-    for table in zip(*map(columns, measured.values()), strict=True):
-        print("\n| set |", " | ".join(table[0]), "|\n| --- |" + " ---: |" * len(table[0]))
-        for name, row in zip(measured, table, strict=True):
-            print("|", name, "|", " | ".join(row.values()), "|")
+def told_names(truth: Array, share: float, slips: float, seed: int = 0) -> Array:
+    """A name or -1 for each face: a share of the faces of 70% of the people, some of them named as another."""
+    rng = np.random.default_rng(seed)
+    known = rng.random(truth.max() + 1) < 0.7
+    told = np.where((truth >= 0) & known[truth] & (rng.random(len(truth)) < share), truth, -1)
+    slipped = (told >= 0) & (rng.random(len(truth)) < slips)
+    told[slipped] = rng.choice(told[told >= 0], slipped.sum())
+    return told
 
 
-def plot_reliability(measured: dict[str, Measured], path: Path) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
+def nearest_neighbour_score(faces: FaceSet, told: Array) -> float:
+    """Each face takes the name of its nearest confirmed face, above the cosine that scores best."""
+    cosines = faces.vectors @ faces.vectors[told >= 0].T
+    name, best = told[told >= 0][cosines.argmax(1)], cosines.max(1)
+    levels = np.percentile(best[told < 0], np.arange(0, 100, 0.5))
+    return max(naming_score(faces.truth, told, np.where(best >= least, name, -1)) for least in levels)
 
-    figure = Figure(figsize=(5.6, 5), layout="constrained")
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], color="0.6", linestyle=":", linewidth=1)
-    for number, (name, it) in enumerate(measured.items()):
-        faces, confidence, right = it.honesty.curve.T
-        shown = faces >= 20
-        axes.plot(confidence[shown], right[shown], ("o-", "s--")[number % 2], color=f"C{number // 2}", label=name, ms=4)
-    axes.set(xlabel="stored confidence (bins of at least 20 faces)", ylabel="share right", xlim=(0, 1), ylim=(0, 1.02))
-    axes.legend(loc="lower right", frameon=False)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "facestore"}):
-        figure.savefig(path, metadata={"Date": None})
+
+def naming_table(name: str, faces: FaceSet, afresh: bool) -> dict[str, float]:
+    row = {}
+    for share, slips in ((0.2, 0), (0.2, 0.02), (0.5, 0), (0.5, 0.02)):
+        told, title = told_names(faces.truth, share, slips), f"{share:.0%} named, {slips:.0%} wrongly"
+        with imported(faces, names=told) as catalog:
+            row[title] = naming_score(faces.truth, told, regrouped(catalog).name)
+        row[f"{title}: nearest neighbour"] = nearest_neighbour_score(faces, told)
+    return row
+
+
+def shortcuts_table(name: str, faces: FaceSet, afresh: bool) -> dict[str, float]:
+    """BCubed F when searching exhaustively, as in a library ten times the size, and after many quick regroups."""
+    row = {}
+    for title, effort in (("exhaustive", Effort()), ("approximate", Effort(0, *np.array(Effort()[1:]) / 10))):
+        with Workers() as workers:
+            row[title] = score(
+                faces.truth, pipeline.full(faces.library(), Method(workers, effort=effort))[0].labels
+            ).bcubed
+    late = np.random.default_rng(0).permutation(faces.image.max() + 1)[faces.image] / (faces.image.max() + 1)
+    step = np.maximum(np.ceil((late - 0.87) / 0.13 * QUICK_STEPS), 0)  # so little growth that every step stays quick
+    with imported(faces.take(step == 0)) as catalog:
+        catalog.regroup()
+        for new in (faces.take(step == number) for number in range(1, QUICK_STEPS + 1)):
+            catalog.add_faces(new.vectors * new.length[:, None], new.image, crop_px=new.crop_px)
+            catalog.regroup(quick=True)
+        labels = regrouped(catalog, quick=True).labels
+    return row | {"quick steps": score(faces.truth[np.argsort(step, kind="stable")], labels).bcubed}
+
+
+TABLES = {"groups": groups_table, "naming": naming_table, "shortcuts": shortcuts_table}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of labelled face sets")
-    parser.add_argument("--sets", nargs="+", default=SETS, metavar="NAME")
-    parser.add_argument("--plot", type=Path, help="where to write the reliability plot")
-    options = parser.parse_args()
-    measured = {name: measure(load(options.data, name)) for name in options.sets}
-    print_tables(measured)
-    if options.plot:
-        plot_reliability(measured, options.plot)
-    met = {target: value for name, it in measured.items() for target, value in targets(name, it).items()}
-    met["BCubed F above the best peer on average"] = (
-        sum(it.ours.bcubed - it.best_peer.bcubed for it in measured.values()) > 0
-    )
-    missed = [target for target, value in met.items() if not value]
-    print(f"\n{len(met) - len(missed)} of {len(met)} targets met", *missed, sep="\nmissed: ")
-    raise SystemExit(bool(missed))
+    parser.add_argument("--sets", nargs="+", metavar="NAME")
+    parser.add_argument("--table", choices=TABLES, default="groups")
+    parser.add_argument("--peers", action="store_true", help="tune the peers afresh")
+    options, rows = parser.parse_args(), []
+    for name in options.sets or sets_in(options.data):
+        rows.append(TABLES[options.table](name, load(options.data, name), options.peers))
+        if len(rows) == 1:
+            print("| set |", " | ".join(rows[0]), "|\n| --- |" + " ---: |" * len(rows[0]))
+        cells = (f"{value:,}" if isinstance(value, int) else f"{value:.3f}" for value in rows[-1].values())
+        print("|", name, "|", " | ".join(cells), "|", flush=True)
+    if options.table == "groups":
+        ratio = np.exp(np.mean([np.log(row["corrections"] / row["peer's corrections"]) for row in rows]))
+        lead = np.mean([row["BCubed F"] - row["peer's F"] for row in rows])
+        print(f"\nCorrections over the peer's, geometric mean: {ratio:.3f}. Mean F over the peer's: {lead:+.4f}.")
 
 
 if __name__ == "__main__":

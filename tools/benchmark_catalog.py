@@ -23,8 +23,10 @@ import sqlite_vec
 from libraries import synthetic
 
 import facestore
+from facestore import engine
 from facestore.catalog.suggestions import regroups
-from facestore.records import Array, Outcome
+from facestore.jobs import computing
+from facestore.records import Array
 
 Line = tuple[str, str]
 _NAMED_PEOPLE = 200
@@ -118,29 +120,16 @@ def import_steps(name: str, catalog: facestore.Catalog, clock: Clock, *faces: An
 
 
 def regroup_steps(catalog: facestore.Catalog, library: dict[str, Array], clock: Clock) -> Iterator[Line]:
-    """The two steps that block other writers. The outcome that they store is the generator's own truth."""
-    _, first, labels, sizes = np.unique(library["truth"], return_index=True, return_inverse=True, return_counts=True)
-    person = np.full(len(sizes), -1)
+    """The two steps of a regroup that block other writers."""
+    _, first, sizes = np.unique(library["truth"], return_index=True, return_counts=True)
     with catalog.transaction():
         for label in np.argsort(-sizes)[:_NAMED_PEOPLE].tolist():
             catalog.confirm(int(first[label]) + 1, f"Person {label}")
-            person[label] = catalog.sql("SELECT max(id) FROM people")[0][0]
-    in_photograph = np.unique(library["image"] * len(sizes) + labels, return_index=True)[1]
-    labels = np.where((sizes[labels] > 1) & np.isin(np.arange(len(labels)), in_photograph), labels, -1)
-    no_pairs, chance = (np.empty((0, 2), np.int64), np.empty(0, np.float32)), np.random.default_rng(0)
-    confidence = np.zeros(len(labels), np.float32)
     yield "snapshot", milliseconds(clock.median(lambda _: regroups.take_snapshot(catalog._file), range(3)))
-    for name, reworked in (("the first", None), ("every confidence new", None), ("100 faces new", np.arange(100))):
-        rows = np.arange(len(labels)) if reworked is None else reworked
-        confidence[rows] = chance.random(len(rows))
-        outcome = Outcome(labels, person, confidence, *no_pairs, *no_pairs)
-        how = {"engine_version": "truth", "options": {}, "reworked": reworked}
-        yield (
-            f"final write, {name}",
-            milliseconds(
-                clock.once(regroups.store_outcome, catalog._file, regroups.take_snapshot(catalog._file), outcome, **how)
-            ),
-        )
+    with computing.method_of(catalog._file, None) as method:
+        result = computing.full(catalog._file, method)
+    store = partial(regroups.store_outcome, engine_version=engine.VERSION, options={})
+    yield "final write of the first regroup", milliseconds(clock.once(store, catalog._file, *result))
 
 
 def neighbour_steps(catalog: facestore.Catalog, vectors: Array, flat_path: Path, clock: Clock) -> Iterator[Line]:

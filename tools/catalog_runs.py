@@ -1,4 +1,4 @@
-"""A labelled set taken through `import` and `regroup` as a user would, and what the catalog then says of it."""
+"""A labelled set taken through `add_faces` and `regroup` as a user would, and what the catalog then says of it."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ class Result(NamedTuple):
 
 
 @contextmanager
-def imported(faces: FaceSet, model: str | None = None) -> Iterator[facestore.Catalog]:
-    """A temporary catalog of these faces, which is never shown their labels. Face ids are rows plus one."""
-    arrays = {"embeddings": faces.vectors, "image": faces.image, "crop_px": faces.crop_px}
+def imported(faces: FaceSet, model: str | None = None, names: Array | None = None) -> Iterator[facestore.Catalog]:
+    """A temporary catalog of these faces, which is shown only `names` (-1 for none). Face ids are rows plus one."""
+    told = None if names is None else [str(name) if name >= 0 else None for name in names]
     with tempfile.TemporaryDirectory() as folder, facestore.open(Path(folder, "faces.db"), create=True) as catalog:
-        np.savez(Path(folder, "faces.npz"), **arrays)
-        catalog.import_files(Path(folder, "faces.npz"), model=model)
+        embeddings = faces.vectors * faces.length[:, None]
+        catalog.add_faces(embeddings, faces.image, crop_px=faces.crop_px, model=model, names=told)
         yield catalog
 
 
@@ -56,14 +56,14 @@ def confirm_one_each(catalog: facestore.Catalog, truth: Array) -> Array:
 class Honesty(NamedTuple):
     error: float  # expected calibration error over ten equal bins
     caught: float  # the share of the wrong faces that lies in the least confident tenth
-    curve: Array  # (bins, 3) faces, mean confidence and share right
+    worst_bin: float  # the largest error of a bin that holds 100 faces or more
 
 
 def honesty(truth: Array, result: Result) -> Honesty:
     judged = result.guessed & (truth >= 0)
     right, confidence = (majority(truth, result.labels) == truth)[judged], result.confidence[judged]
     bins = np.minimum(10 * confidence, 9).astype(int)
-    curve = np.array([(sum(at := bins == one), confidence[at].mean(), right[at].mean()) for one in np.unique(bins)])
+    count, error = np.bincount(bins), np.abs(np.bincount(bins, confidence - right))
     doubted = np.argsort(confidence, kind="stable")[: len(right) // 10]
-    error = np.average(abs(curve[:, 1] - curve[:, 2]), weights=curve[:, 0])
-    return Honesty(float(error), np.count_nonzero(~right[doubted]) / max(np.count_nonzero(~right), 1), curve)
+    caught = np.count_nonzero(~right[doubted]) / max(np.count_nonzero(~right), 1)
+    return Honesty(error.sum() / count.sum(), caught, (error[count >= 100] / count[count >= 100]).max(initial=0))

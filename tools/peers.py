@@ -27,7 +27,7 @@ def neighbour_graph(vectors: Array, k: int) -> tuple[Array, Array]:
     return faces, cosines
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _within(faces: Array, cosines: Array, face: int, least: float) -> Array:
     count = 0
     while count < faces.shape[1] and faces[face, count] >= 0 and cosines[face, count] >= least:
@@ -35,7 +35,7 @@ def _within(faces: Array, cosines: Array, face: int, least: float) -> Array:
     return faces[face, :count]
 
 
-@numba.njit
+@numba.njit(cache=True)
 def immich(faces: Array, cosines: Array, least: float) -> Array:
     """A face takes the person of its nearest assigned neighbour; a core face (two neighbours) with none founds one.
 
@@ -55,7 +55,7 @@ def immich(faces: Array, cosines: Array, least: float) -> Array:
     return labels
 
 
-@numba.njit
+@numba.njit(cache=True)
 def ente(faces: Array, cosines: Array, least: float) -> Array:
     """In order, each face joins its most similar earlier face, or founds a cluster."""
     labels = np.arange(len(faces))
@@ -67,7 +67,7 @@ def ente(faces: Array, cosines: Array, least: float) -> Array:
     return labels
 
 
-@numba.njit
+@numba.njit(cache=True)
 def photoprism(faces: Array, cosines: Array, least: float) -> Array:
     """Plain DBSCAN, in which a core point is one of four within reach."""
     labels = np.full(len(faces), -1)
@@ -93,7 +93,7 @@ def chinese_whispers(faces: Array, cosines: Array, least: float) -> Array:
     return _whisper(starts, both_ways % count, np.random.default_rng(0).integers(count, size=100 * count))
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _whisper(starts: Array, neighbours: Array, turns: Array) -> Array:
     labels, votes = np.arange(len(starts) - 1), np.zeros(len(starts), np.int64)
     for face in turns:

@@ -53,6 +53,15 @@ class FaceRow(BaseRow):
     runner_up_probability: float | None
 
 
+class IdentityRow(BaseRow):
+    """Who a vector is: a person, an unnamed cluster, or nobody at confidence 0."""
+
+    person_id: int | None
+    name: str | None
+    cluster_id: int | None
+    confidence: float
+
+
 class PhotoRow(BaseRow):
     """A photograph. `confidence` is that of the least certain of the people asked for."""
 

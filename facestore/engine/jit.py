@@ -5,14 +5,17 @@ two callers at once. It calls jitted helpers of its own file only, since the cac
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 from llvmlite import binding
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile on first use, and keep the machine code on disk where there is a place for it."""
+    if function is None:
+        return partial(kernel, **options)
     try:
         return numba.njit(nogil=True, error_model="numpy", cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder is writable

@@ -98,6 +98,12 @@ class Workers:
         """The results in the order of the items. With no phase, no progress is reported."""
         return list(self.stream(phase, function, items))
 
+    def in_spans(self, function: Callable[[slice], Result], count: int, step: int) -> list[Result]:
+        """`map` over short spans of `range(count)`. Work that cannot be shared is done on the calling thread."""
+        if self.threads == 1 or count <= step:
+            return [function(span) for span in spans(count, step)]
+        return self.map(None, function, spans(count, step))
+
     def stream(self, phase: str | None, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like `map`, but only a few results wait in memory at a time."""
         items = list(items)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from facestore import engine
 from facestore.catalog.file.connection import Database
@@ -16,24 +16,22 @@ from facestore.catalog.lookup import find_cluster, find_person, several
 from facestore.catalog.suggestions.regroups import (
     choose_probability,
     chosen_probability,
+    is_current,
     last_regroup,
     library_of,
     load_fit,
     load_pin,
     store_fit,
     store_outcome,
-    take_snapshot,
 )
 from facestore.common.words import sample
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.errors import InputError
-from facestore.records import Array, Calibration, Fit, Library, Outcome, Progress, Written, silent
-
-if TYPE_CHECKING:
-    from facestore.catalog.suggestions.snapshot import Snapshot
-    from facestore.engine.workers import Workers
+from facestore.records import Array, Calibration, Fit, Library, Progress, Written, silent
 
 TUNE_PROBABILITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+QUICK_ATTEMPTS = 3  # each is lost to a decision made meanwhile, which a full regroup can take in
+_RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone", "ignored")
 
 
 @dataclass(frozen=True)
@@ -111,32 +109,28 @@ def _regroup(
     file: Database, quick: bool, min_probability: float, progress: Progress, dry_run: bool, threads: int | None
 ) -> RegroupReport:
     started = time.monotonic()
+    if not dry_run:
+        file.require_writable()
     progress("Reading the catalog", 0, 0)
     with file.reading():
         last, stored, pin = last_regroup(file), load_fit(file), load_pin(file)
-        ran_with = last and (last.engine_version, last.options)
-        alike = stored is not None and ran_with == (engine.VERSION, _options(min_probability, stored))
-        if last and stored and alike and last.current and (quick or last.kind == "full"):
-            counts = {name: getattr(last.written, name) for name in _RESULT}
-            return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
-        snapshot = take_snapshot(file)
-    with _workers(threads, progress) as workers:
-        fit, outcome, reworked = _compute(snapshot, stored, pin, min_probability, quick and alike, workers)
-    progress("Writing suggestions", 0, 0)
-    written = store_outcome(
-        file,
-        snapshot,
-        outcome,
-        engine_version=engine.VERSION,
-        options=_options(min_probability, fit),
-        fit=fit if reworked is None else None,
-        reworked=reworked,
-        dry_run=dry_run,
-    )
-    if written.superseded and reworked is not None:  # it built on a result that has since been replaced
-        return _regroup(file, quick, min_probability, progress, dry_run, threads)
-    kind, faces = "full" if reworked is None else "quick", len(snapshot.face_ids)
-    return _report(written, fit, started, kind=kind, faces=faces, unsound=tuple(snapshot.unsound), dry_run=dry_run)
+    options = {"min_probability": min_probability, "pin": pin and list(pin)}
+    alike = last and stored and (last.engine_version, last.options) == (engine.VERSION, options)
+    if last and stored and alike and (quick or last.kind == "full") and is_current(file, last):
+        counts = {name: getattr(last.written, name) for name in _RESULT}
+        return _report(Written(**counts), stored, started, kind="unchanged", faces=last.faces, dry_run=dry_run)
+    from facestore.jobs import computing
+
+    with computing.method_of(file, progress, threads) as method:
+        method = method._replace(min_probability=min_probability, pin=pin)
+        for attempt in range(QUICK_ATTEMPTS if quick and last and last.followed else 0, -1, -1):
+            result = (attempt and computing.quick(file, options, method)) or computing.full(file, method)
+            progress("Writing suggestions", 0, 0)
+            written = store_outcome(file, *result, engine_version=engine.VERSION, options=options, dry_run=dry_run)
+            if not (written.superseded and result.snapshot.scope):
+                break
+    details = {"kind": "quick" if result.snapshot.scope else "full", "unsound": tuple(result.snapshot.unsound)}
+    return _report(written, result.fit, started, faces=written.seen, dry_run=dry_run, **details)
 
 
 def calibrate(
@@ -152,8 +146,12 @@ def calibrate(
     stored, changing = load_fit(file), pin is not None or unpin or refit
     if stored and not changing:
         return stored
-    with _workers(None, progress) as workers:
-        fit = _learn(take_snapshot(file).library, None if unpin else pin or load_pin(file), workers)
+    from facestore.jobs import computing
+
+    with computing.method_of(file, progress) as method:
+        fit = computing.learn(file, method._replace(pin=None))
+    if pin := None if unpin else pin or load_pin(file):
+        fit = replace(fit, calibration=pin, pinned=True)
     if changing:
         store_fit(file, fit)
     return fit
@@ -170,26 +168,19 @@ def split(
     face_ids, library = _part(file, person, cluster)
     if len(face_ids) < 2:
         return None
-    from facestore.engine.people import cuts
-    from facestore.jobs.old_engine import paired
+    from facestore.jobs import computing
 
-    fit = calibrate(file, progress=progress)
-    with _workers(None, progress) as workers:
-        found = cuts.split(paired(library), fit, min_probability, workers)
+    with computing.method_of(file, progress) as method:
+        found = computing.split(file, library, min_probability, method)
     return Split([face_ids[rows].tolist() for rows in found[0]], found[1]) if found else None
 
 
 def tune(file: Database, probabilities: Iterable[float] | None, progress: Progress | None) -> list[TuneRow]:
     ladder = sorted(map(checked_probability, TUNE_PROBABILITIES if probabilities is None else several(probabilities)))
-    fit, library = load_fit(file), take_snapshot(file).library
-    if not ladder or not len(library.vectors):
-        return []
-    from facestore.engine.people import cuts
-    from facestore.jobs.old_engine import paired
+    from facestore.jobs import computing
 
-    with _workers(None, progress) as workers:
-        fit = fit or _learn(library, load_pin(file), workers)
-        return [TuneRow(*row) for row in cuts.tune(paired(library), fit, ladder, workers)]
+    with computing.method_of(file, progress) as method:
+        return [TuneRow(*row) for row in computing.tune(file, ladder, method)]
 
 
 def hierarchy(
@@ -199,10 +190,9 @@ def hierarchy(
     if not len(face_ids):
         raise InputError(f"{person if cluster is None else f'cluster {cluster}'} has no face with a vector")
     from facestore.engine.hierarchy.pooled import face_tree
-    from facestore.jobs.old_engine import paired
 
-    tree = face_tree(library.vectors, library.image, library.confirmed, paired(library).apart, progress or silent)
-    return face_ids.tolist(), tree
+    apart = [(one, other) for verdict, one, other in library.marks if verdict != "same"]
+    return face_ids.tolist(), face_tree(library.vectors, library.image, library.confirmed, apart, progress or silent)
 
 
 def _part(file: Database, person: str | int | None, cluster: int | None) -> tuple[Array, Library]:
@@ -214,49 +204,6 @@ def _part(file: Database, person: str | int | None, cluster: int | None) -> tupl
     raise InputError("give either a person or a cluster")
 
 
-_RESULT = ("clusters", "confirmed", "suggested", "grouped", "alone", "ignored")
-
-
-def _workers(threads: int | None, progress: Progress | None) -> Workers:
-    from facestore.engine.workers import Workers
-
-    return Workers(threads, progress)
-
-
-def _options(min_probability: float, fit: Fit) -> dict[str, Any]:
-    return {"min_probability": min_probability, "calibration": list(fit.calibration), "pinned": fit.pinned}
-
-
 def _report(written: Written, fit: Fit, started: float, **details: Any) -> RegroupReport:
     seconds, trustworthy = round(time.monotonic() - started, 3), fit.trustworthy or fit.pinned
     return RegroupReport(**vars(written), **details, trustworthy=trustworthy, note=fit.note, seconds=seconds)
-
-
-def _learn(library: Library, pin: Calibration | None, workers: Workers) -> Fit:
-    from facestore.engine.people.pipeline import learn
-    from facestore.jobs.old_engine import paired
-
-    fit = learn(paired(library), None, workers)
-    return replace(fit, calibration=pin, pinned=True) if pin else fit
-
-
-def _compute(
-    snapshot: Snapshot,
-    stored: Fit | None,
-    pin: Calibration | None,
-    min_probability: float,
-    quick: bool,
-    workers: Workers,
-) -> tuple[Fit, Outcome, Array | None]:
-    """The fit used, the outcome, and the rows reworked if it was a quick one."""
-    from facestore.engine.people.pipeline import Earlier, Pipeline, can_build_on
-    from facestore.jobs.old_engine import paired, pairs, with_ignored
-
-    library, detached = paired(snapshot.library), pairs(snapshot.library, "detached")
-    if quick and stored and can_build_on(stored, library):
-        earlier = Earlier(snapshot.cluster, snapshot.confidence, snapshot.touched, snapshot.touched_clusters)
-        outcome, reworked = Pipeline(library, detached, stored, min_probability, workers).quick(earlier)
-        return stored, with_ignored(snapshot.library, outcome), reworked
-    fit = _learn(snapshot.library, pin, workers)
-    outcome = Pipeline(library, detached, fit, min_probability, workers).full()
-    return fit, with_ignored(snapshot.library, outcome), None

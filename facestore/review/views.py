@@ -66,7 +66,7 @@ def cluster(catalog: Catalog, cluster_id: int) -> Json:
 
 
 def faces(
-    catalog: Catalog, person_id: int | None, cluster_id: int | None, status: str | None, order: str, offset: int
+    catalog: Catalog, person_id: int | None, cluster_id: int | None, status: Any, order: Any, offset: int
 ) -> Json:
     """A page of faces. The status "possible" lists those for which the person is a runner-up."""
     if status == "possible":

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import apsw
 
@@ -31,6 +31,7 @@ from facestore.catalog.file.turns import Seat
 from facestore.catalog.rows import Parameters, Rows
 from facestore.errors import BusyError, CatalogError, InputError
 
+Connection: TypeAlias = apsw.Connection  # for jobs that hold one state across several reads
 BUSY_TIMEOUT = 10.0
 
 # By (writing, nested): what begins a block, what ends it, and what ends it after an error.

@@ -24,7 +24,7 @@ NEW_TABLES = (
     "doubts",
     "regrouped_faces",
 )
-NEW_INDEXES = ("people_by_cover",)
+NEW_INDEXES = ("people_by_cover", "vectors_by_face")
 
 _NEW_COLUMNS = """
     ALTER TABLE faces ADD COLUMN sharp_px REAL CHECK (sharp_px > 0 AND sharp_px <= 1e6);

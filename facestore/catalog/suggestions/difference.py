@@ -33,11 +33,13 @@ def difference(
 
     `face_ids`, `confirmed` and `flagged` (ignored as one of a cluster) line up with the outcome.
     """
-    ignored = np.zeros(len(outcome.person), bool) if outcome.ignored is None else outcome.ignored & (outcome.person < 0)
+    ignored = outcome.ignored & (outcome.person < 0)
     aside = np.append(ignored, False)[outcome.labels]
     outcome = outcome._replace(labels=np.where(flagged & ~aside, -1, outcome.labels))
     before = rows_of(stored.face_ids, face_ids)
-    ids = keep_ids(np.append(stored.cluster, -1)[before], outcome.labels, len(outcome.person), next_id)
+    remade = np.where(np.append(outcome.kept, -1)[outcome.labels] < 0, outcome.labels, -1)
+    ids = keep_ids(np.append(stored.cluster, -1)[before], remade, len(outcome.person), next_id)
+    ids = np.where(outcome.kept < 0, ids, outcome.kept)
     wanted = _as_rows(face_ids, confirmed, outcome, ignored, ids)
     before = before[outcome.labels >= 0]
     old_cluster, old_status, old_millionths = (np.append(column, -1)[before] for column in stored[1:4])
@@ -78,7 +80,7 @@ def _identities(stored: Stored, wanted: Stored, face_ids: Array, confirmed: Arra
     """The rows of `Difference.identities`, for those of these faces that have one."""
 
     def shown(state: Stored) -> tuple[Array, Array]:
-        cluster = look_up(state.face_ids, np.where(state.status == WITHHELD, -1, state.cluster), face_ids)
+        cluster = look_up(state.face_ids, state.shown, face_ids)
         return np.where(confirmed >= 0, confirmed, look_up(state.cluster_ids, state.cluster_person, cluster)), cluster
 
     (person, cluster), (old_person, old_cluster) = shown(wanted), shown(stored)

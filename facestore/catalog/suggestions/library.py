@@ -14,7 +14,7 @@ from facestore.records import Array, Library, Mark
 # The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
 _LOCAL_DAY = "coalesce({})".format(", ".join(f"julianday(substr(taken, 1, {end}))" for end in (19, 16, 10)))
 _SIZE = "min(coalesce(crop_px, sharp_px), coalesce(sharp_px, crop_px))"
-_NOT_IGNORED_SINGLY = """(face_id NOT IN (SELECT face_id FROM ignored_faces)
+NOT_IGNORED_SINGLY = """(face_id NOT IN (SELECT face_id FROM ignored_faces)
                           OR face_id IN (SELECT face_id FROM ignored_cluster_faces))"""
 _MEMBERS = "marked_faces LEFT JOIN confirmations USING (face_id) WHERE mark_id = ? AND side = ?"
 
@@ -25,15 +25,16 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
     With `only`, an array of face ids, it reads just those faces and what bears on them.
     """
     model, dimension = embedding_model(db)
-    scope, parameters = _scope("id", only)
+    scope, parameters = among("id", only)
     size = f"coalesce(CAST({_SIZE} * 1e9 + 0.999 AS INTEGER), -1)"
     known, image, billionths = by_id(columns(db, ["id", "image_id", size], f"faces WHERE {scope}", parameters))
-    wanted = f"{_scope('face_id', only)[0]} AND {_NOT_IGNORED_SINGLY}"
+    wanted = f"{among('face_id', only)[0]} AND {NOT_IGNORED_SINGLY}"
     length = np.empty(len(known), np.float32)
     face_ids, vectors, unsound = read_vectors(db, dimension, len(known), wanted, parameters, length)
     image, billionths = look_up(known, image, face_ids), look_up(known, billionths, face_ids)
     images = None if only is None else np.unique(image)
     marks, implied = _marks(db, face_ids, only)
+    rejected = np.unique(np.concatenate([_rejected(db, face_ids, only), *implied]) @ [1 << 32, 1])
     library = Library(
         vectors=vectors,
         length=length[: len(face_ids)],
@@ -42,10 +43,10 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
         confirmed=read_confirmed(db, face_ids, only),
         affirmed=read_flags(db, "affirmations", face_ids, only),
         ignored=read_flags(db, "ignored_cluster_faces", face_ids, only),
-        rejected=np.unique(np.concatenate([_rejected(db, face_ids, only), *implied]), axis=0),
-        absent=_absent(db, face_ids, images),
+        rejected=np.column_stack(np.divmod(rejected, 1 << 32)),
+        absent=read_absent(db, face_ids, images),
         marks=marks,
-        taken=_days_taken(db, image, images),
+        taken=read_days_taken(db, image, images),
         born=read_birth_days(db),
         model=model,
     )
@@ -64,14 +65,14 @@ def read_birth_days(db: apsw.Connection) -> dict[int, float]:
 
 def read_confirmed(db: apsw.Connection, face_ids: Array, only: Array | None = None) -> Array:
     """The person whom each face is confirmed as, or -1."""
-    scope, parameters = _scope("face_id", only)
+    scope, parameters = among("face_id", only)
     faces, people = by_id(columns(db, ["face_id", "person_id"], f"confirmations WHERE {scope}", parameters))
     return look_up(faces, people, face_ids)
 
 
 def read_flags(db: apsw.Connection, table: str, face_ids: Array, only: Array | None = None) -> Array:
     """Whether each face has a row in a table."""
-    scope, parameters = _scope("face_id", only)
+    scope, parameters = among("face_id", only)
     return np.isin(face_ids, columns(db, ["face_id"], f"{table} WHERE {scope}", parameters)[0])
 
 
@@ -81,20 +82,20 @@ def by_id(table: list[Array]) -> list[Array]:
     return [column[order] for column in table]
 
 
-def _scope(column: str, ids: Array | None) -> tuple[str, list[str]]:
+def among(column: str, ids: Array | None) -> tuple[str, list[str]]:
     """A condition that a column is one of these ids, or with None anything, and its parameters."""
     return ("true", []) if ids is None else (f"{column} {AMONG}", [listed(ids)])
 
 
 def _rejected(db: apsw.Connection, face_ids: Array, only: Array | None) -> Array:
-    scope, parameters = _scope("face_id", only)
+    scope, parameters = among("face_id", only)
     faces, people = columns(db, ["face_id", "person_id"], f"rejections WHERE {scope}", parameters)
     rejected = np.column_stack([rows_of(face_ids, faces), people])
     return rejected[rejected[:, 0] >= 0]
 
 
-def _absent(db: apsw.Connection, face_ids: Array, images: Array | None) -> Array:
-    scope, parameters = _scope("image_id", images)
+def read_absent(db: apsw.Connection, face_ids: Array, images: Array | None) -> Array:
+    scope, parameters = among("image_id", images)
     source = f"confirmations JOIN faces ON id = face_id WHERE {scope}"
     faces, *places = columns(db, ["face_id", "image_id", "person_id"], source, parameters)
     return np.column_stack(places)[rows_of(face_ids, faces) < 0]
@@ -102,7 +103,7 @@ def _absent(db: apsw.Connection, face_ids: Array, images: Array | None) -> Array
 
 def _marks(db: apsw.Connection, face_ids: Array, only: Array | None) -> tuple[list[Mark], list[Array]]:
     """The marks with a face on each side, and the (m, 2) rejections that marks imply, as in `ruled_out`."""
-    scope, parameters = _scope("face_id", only)
+    scope, parameters = among("face_id", only)
     query = f"SELECT id, verdict, person_id FROM marks WHERE id IN (SELECT mark_id FROM marked_faces WHERE {scope})"
     marks, implied = [], []
     for mark_id, verdict, person_id in list(db.execute(f"{query} ORDER BY id", parameters)):
@@ -131,8 +132,8 @@ def _pairs(rows: Array, people: Array) -> Array:
     return np.column_stack([np.repeat(rows, len(people)), np.tile(people, len(rows))])
 
 
-def _days_taken(db: apsw.Connection, image: Array, images: Array | None) -> Array:
-    scope, parameters = _scope("id", images)
+def read_days_taken(db: apsw.Connection, image: Array, images: Array | None) -> Array:
+    scope, parameters = among("id", images)
     seconds = f"coalesce(CAST({_LOCAL_DAY} * 86400 + 0.5 AS INTEGER), -1)"
     dated, taken = by_id(columns(db, ["id", seconds], f"images WHERE taken IS NOT NULL AND {scope}", parameters))
     return look_up(dated, np.where(taken < 0, np.nan, taken / 86400), image, np.nan)

@@ -16,6 +16,15 @@ from facestore.catalog.suggestions.snapshot import Snapshot, Stored, read_change
 from facestore.records import Array, Outcome
 
 
+def only_gained_faces(db: apsw.Connection, snapshot: Snapshot) -> bool:
+    """Whether nothing has happened since the snapshot but that faces new to it got a vector."""
+    others = """SELECT 1 FROM changes WHERE revision > ?
+                AND (face_id IS NULL OR cluster_id OR image_id OR face_id IN (SELECT face_id FROM suggestions)
+                     OR face_id NOT IN (SELECT face_id FROM vectors)) LIMIT 1"""
+    changed = read_changes(db, "face_id", snapshot.revision)
+    return not db.execute(others, [snapshot.revision]).get and not np.isin(changed, snapshot.face_ids).any()
+
+
 def follow_moves(snapshot: Snapshot, stored: Stored, outcome: Outcome) -> tuple[Outcome, Array]:
     """Repeat in the outcome what a split or a joining of clusters has done since, and give the moved faces' ids.
 
@@ -28,7 +37,9 @@ def follow_moves(snapshot: Snapshot, stored: Stored, outcome: Outcome) -> tuple[
         hosts = outcome.labels[(after == cluster) & ~moved & (outcome.labels >= 0)]
         labels[(after == cluster) & moved] = np.bincount(hosts).argmax() if len(hosts) else len(person)
         person = np.append(person, look_up(stored.cluster_ids, stored.cluster_person, cluster))
-    return outcome._replace(labels=labels, person=person), snapshot.face_ids[moved]
+    more = (0, len(person) - len(outcome.person))
+    ignored, kept = np.pad(outcome.ignored, more), np.pad(outcome.kept, more, constant_values=-1)
+    return outcome._replace(labels=labels, person=person, ignored=ignored, kept=kept), snapshot.face_ids[moved]
 
 
 def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Outcome, Array, Array, Array]:
@@ -97,7 +108,4 @@ def _still_ignored(labels: Array, outcome: Outcome, flagged_before: Array, flagg
     def count(faces: Array) -> Array:
         return np.bincount(labels[faces & (labels >= 0)], minlength=len(outcome.person))
 
-    before = np.zeros(len(outcome.person), bool)
-    if outcome.ignored is not None:
-        before[: len(outcome.ignored)] = outcome.ignored
-    return (before & (count(flagged) > 0)) | (2 * count(flagged & ~flagged_before) > count(labels >= 0))
+    return (outcome.ignored & (count(flagged) > 0)) | (2 * count(flagged & ~flagged_before) > count(labels >= 0))

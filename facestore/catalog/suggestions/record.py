@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import apsw
@@ -11,6 +12,7 @@ from facestore.catalog.rows import Row, Rows, fetch
 from facestore.records import Written
 
 if TYPE_CHECKING:
+    from facestore.catalog.suggestions.snapshot import Stored
     from facestore.records import Array
 
 KEPT_CHANGES = 100_000
@@ -24,6 +26,33 @@ _CHANGES = """
     SELECT value ->> 0 AS face_id, nullif(value ->> 1, -1) AS person_id, nullif(value ->> 2, -1) AS old_person_id,
            nullif(value ->> 3, -1) AS cluster_id, nullif(value ->> 4, -1) AS old_cluster_id
     FROM json_each(:changes)"""
+
+
+def count_faces(db: apsw.Connection) -> int:
+    """The faces that have a vector and are not ignored singly."""
+    singly = (
+        "ignored_faces JOIN vectors USING (face_id) WHERE face_id NOT IN (SELECT face_id FROM ignored_cluster_faces)"
+    )
+    return int(db.execute(f"SELECT (SELECT count(*) FROM vectors) - (SELECT count(*) FROM {singly})").get)
+
+
+def with_the_rest(db: apsw.Connection, written: Written, stored: Stored) -> Written:
+    """The counts of a regroup of a part, whose rows were `stored`, with those of the rest of the library added."""
+    from facestore.catalog.suggestions.snapshot import STATUSES
+
+    statuses = ("suggested", "grouped", "ignored")
+    tallies = ", ".join(f"count(*) FILTER (WHERE status = '{status}')" for status in statuses)
+    confirmed, clusters, *everywhere = db.execute(
+        f"""SELECT (SELECT count(*) FROM confirmations CROSS JOIN vectors INDEXED BY vectors_by_face USING (face_id)),
+                   (SELECT count(*) FROM clusters WHERE NOT ignored), {tallies} FROM suggestions"""
+    ).get
+    counts = {
+        status: getattr(written, status) + total - int((stored.status == STATUSES.index(status)).sum())
+        for status, total in zip(statuses, everywhere, strict=True)
+    }
+    clusters += written.clusters - int((stored.cluster_ignored == 0).sum())
+    alone = count_faces(db) - confirmed - sum(counts.values())
+    return replace(written, clusters=clusters, confirmed=confirmed, alone=alone, **counts)
 
 
 def counts_as_json(written: Written) -> str:

@@ -35,14 +35,15 @@ class Regroup:
     engine_version: str
     faces: int
     written: Written
-    current: bool  # nothing that matters to grouping has changed since it read its snapshot
+    revision: int  # the catalog's, when it read its snapshot
+    followed: bool  # something that matters to grouping has changed since
 
 
-def take_snapshot(file: Database) -> Snapshot:
+def take_snapshot(file: Database, only: Array | None = None) -> Snapshot:
     from facestore.catalog.suggestions.snapshot import read_snapshot
 
     with file.reading() as db:
-        return read_snapshot(db)
+        return read_snapshot(db, only=only)
 
 
 def library_of(file: Database, person_id: int | None = None, cluster_id: int | None = None) -> tuple[Array, Library]:
@@ -57,18 +58,21 @@ def last_regroup(file: Database) -> Regroup | None:
     """The regroup whose result the catalog holds. This reads no vector."""
     with file.reading() as db:
         row = db.execute(
-            """SELECT kind, options, engine_version, faces, counts,
-                      revision = (SELECT revision FROM catalog_revision)
+            """SELECT kind, options, engine_version, faces, counts, revision,
+                      revision <> (SELECT revision FROM catalog_revision)
                FROM regroups ORDER BY id DESC LIMIT 1"""
         ).get
-        if row is None:
-            return None
-        kind, options, version, faces, counts, current = row
-        written = record.counts_from_json(counts)
-        # Another client may have deleted suggestions, which leaves the revision as it was.
-        shown = "SELECT count(*) FROM suggestions WHERE status = 'suggested' OR status = 'grouped'"
-        current = bool(current) and db.execute(shown).get == written.suggested + written.grouped
-        return Regroup(kind, json.loads(options), version, faces, written, current)
+    if row is None:
+        return None
+    kind, options, version, faces, counts, revision, followed = row
+    return Regroup(kind, json.loads(options), version, faces, record.counts_from_json(counts), revision, bool(followed))
+
+
+def is_current(file: Database, last: Regroup) -> bool:
+    """Whether the catalog is as that regroup left it. A client that deletes suggestions does not raise the revision."""
+    shown = "SELECT count(*) FROM suggestions WHERE status = 'suggested' OR status = 'grouped'"
+    with file.reading() as db:
+        return not last.followed and db.execute(shown).get == last.written.suggested + last.written.grouped
 
 
 def load_fit(file: Database) -> Fit | None:
@@ -104,21 +108,16 @@ def store_outcome(
     file: Database,
     snapshot: Snapshot,
     outcome: Outcome,
+    fit: Fit | None = None,
     *,
     engine_version: str,
     options: Mapping[str, Any],
-    fit: Fit | None = None,
-    reworked: Array | None = None,
     dry_run: bool = False,
 ) -> Written:
-    """Store an outcome for all of the snapshot's faces, with its fit, and record the regroup.
-
-    `reworked` makes it a quick regroup. It holds the rows whose runners-up the outcome replaces; the outcome
-    also replaces the lookalikes of the clusters that those faces are in. All others stay.
-    """
+    """Store an outcome for the snapshot's faces, and record the regroup: a quick one if they are only a part."""
     from facestore.catalog.suggestions.storing import Job
 
-    job = Job(snapshot, outcome, engine_version, options, fit, reworked)
+    job = Job(snapshot, outcome, engine_version, options, None if snapshot.scope else fit)
     if dry_run:
         with file.reading() as db:
             return job.run(db, write=False)

@@ -10,10 +10,22 @@ import apsw
 import numpy as np
 
 from facestore.catalog.arrays import AMONG, embedding_model, listed, look_up
+from facestore.catalog.neighbours.clusters import prune, update_cluster_index
 from facestore.catalog.rows import insert_rows
 from facestore.catalog.suggestions import fits, meanwhile, record, settings
 from facestore.catalog.suggestions.difference import Difference, difference, millionths
-from facestore.catalog.suggestions.snapshot import MILLION, STATUSES, WITHHELD, Snapshot, now, read_marker, read_stored
+from facestore.catalog.suggestions.library import among
+from facestore.catalog.suggestions.snapshot import (
+    MILLION,
+    STATUSES,
+    WITHHELD,
+    Scope,
+    Snapshot,
+    Stored,
+    now,
+    read_marker,
+    read_stored,
+)
 from facestore.records import Array, Fit, Outcome, Written
 
 # Triggers keep these rows, but a client may have emptied the derived tables.
@@ -30,16 +42,17 @@ class Job:
     engine_version: str
     options: Mapping[str, Any]
     fit: Fit | None
-    reworked: Array | None
 
     def run(self, db: apsw.Connection, write: bool) -> Written:
         snapshot, outcome, fit, marker = self.snapshot, self.outcome, self.fit, read_marker(db)
         stored, confirmed, moved = snapshot.stored, snapshot.library.confirmed, snapshot.face_ids[:0]
-        flagged = snapshot.library.ignored
-        overtaken = marker.revision != snapshot.revision
-        if marker != snapshot.marker:
-            if self._is_superseded(db):
-                return Written(overtaken=overtaken, superseded=True)
+        flagged, overtaken = snapshot.library.ignored, marker.revision != snapshot.revision
+        if marker != snapshot.marker and self._is_superseded(db):
+            return Written(overtaken=overtaken, superseded=True)
+        if snapshot.scope:
+            clusters = np.union1d(snapshot.scope.clusters, outcome.kept[outcome.kept >= 0])
+            stored = Stored(*stored[:4], *read_stored(db, Scope(clusters[:0], clusters))[4:])
+        elif marker != snapshot.marker:
             stored = read_stored(db)
             if marker.regroup_id == snapshot.marker.regroup_id:  # so decisions alone have moved faces
                 outcome, moved = meanwhile.follow_moves(snapshot, stored, outcome)
@@ -48,11 +61,13 @@ class Job:
                 fit = None
         next_id = 1 + (db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").get or 0)
         plan = difference(stored, snapshot.face_ids, confirmed, flagged, outcome, next_id)
-        written = replace(plan.written, overtaken=overtaken)
+        written = record.with_the_rest(db, plan.written, stored) if snapshot.scope else plan.written
+        written = replace(written, overtaken=overtaken)
         if not write:
             return replace(written, changes=record.foreseen_changes(db, plan.identities))
         db.execute(_PLACE_MARKED_FACES)
         _write_clusters_and_suggestions(db, plan)
+        self._write_means(db, outcome, plan)
         self._write_alternatives(db, outcome, plan)
         self._write_doubts(db, outcome, plan)
         if overtaken:
@@ -63,58 +78,76 @@ class Job:
         return written
 
     def _is_superseded(self, db: apsw.Connection) -> bool:
-        """A quick regroup builds on the result before it, so it yields to any other. A full one yields only to a
-        full one that saw a later catalog."""
-        library, (name, dimension) = self.snapshot.library, embedding_model(db)
-        if library.model not in (None, name) or library.vectors.shape[1] not in (0, dimension):
+        """A quick regroup builds on all that was stored, so it yields to any regroup or decision. A full one yields
+        only to a full one that saw a later catalog."""
+        snapshot, (name, dimension) = self.snapshot, embedding_model(db)
+        if snapshot.library.model not in (None, name) or snapshot.library.vectors.shape[1] not in (0, dimension):
             return True
-        if self.reworked is not None:
-            return read_marker(db).regroup_id != self.snapshot.marker.regroup_id
+        if snapshot.scope:
+            regrouped = read_marker(db).regroup_id != snapshot.marker.regroup_id
+            return regrouped or not meanwhile.only_gained_faces(db, snapshot)
         query = "SELECT count(*) FROM regroups WHERE kind = 'full' AND revision > ?"
-        return bool(db.execute(query, [self.snapshot.revision]).get)
+        return bool(db.execute(query, [snapshot.revision]).get)
+
+    def _among_faces(self) -> tuple[str, list[str]]:
+        return among("face_id", self.snapshot.scope.faces if self.snapshot.scope else None)
+
+    def _write_means(self, db: apsw.Connection, outcome: Outcome, plan: Difference) -> None:
+        """A cluster that has lost or gained a face since it was summed up has no mean until the next regroup."""
+        summaries, labels = outcome.summaries, self.outcome.labels
+        filled = np.bincount(labels[labels >= 0], minlength=len(plan.ids)) > 0
+        differing = np.r_[labels, outcome.labels][np.tile(labels != outcome.labels, 2)]
+        outdated = plan.ids[np.unique(differing[differing >= 0])]
+        sound = np.flatnonzero(filled & (plan.ids >= 0) & ~np.isin(plan.ids, outdated))
+        numbers = _rows(plan.ids[sound], *(column[sound] for column in (*summaries[1:3], *summaries.flaws.T)))
+        rows = [(*row, mean.tobytes()) for row, mean in zip(numbers, summaries.mean[sound].astype("<f4"), strict=True)]
+        names = ("cluster_id", "shots", "cohesion", "faint", "small", "mean")
+        old = set(
+            db.execute(
+                f"SELECT {', '.join(names)} FROM cluster_vectors WHERE cluster_id {AMONG}", [listed(plan.ids[sound])]
+            )
+        )
+        rows = [row for row in rows if row not in old]
+        changed = np.array([*(row[0] for row in rows), *outdated], np.int64)
+        db.execute(f"DELETE FROM cluster_vectors WHERE cluster_id {AMONG}", [listed(changed)])
+        insert_rows(db, "cluster_vectors", names, rows)
+        update_cluster_index(db, np.r_[changed, plan.removed_clusters])
+        if not self.snapshot.scope:
+            prune(db)
 
     def _write_alternatives(self, db: apsw.Connection, outcome: Outcome, plan: Difference) -> None:
-        face_ids = self.snapshot.face_ids
-        runners_up = np.column_stack([face_ids[outcome.runners_up[:, 0]], outcome.runners_up[:, 1]])
+        runners_up = np.column_stack([self.snapshot.face_ids[outcome.runners_up[:, 0]], outcome.runners_up[:, 1]])
+        keys = ("face_id", "person_id")
+        _replace_pairs(db, "runners_up", keys, self._among_faces(), runners_up, outcome.runner_up_probability)
         pairs = np.sort(plan.ids[outcome.lookalikes], axis=1)
         kept = (pairs[:, 0] >= 0) & (pairs[:, 0] != pairs[:, 1])
-        of_faces: tuple[str, list[str]] = ("1", [])
-        of_clusters = of_faces
-        if self.reworked is not None:
-            labels = outcome.labels[self.reworked]
-            of_faces = (f"face_id {AMONG}", [listed(face_ids[self.reworked])])
-            clusters = listed(np.unique(plan.ids[labels[labels >= 0]]))
-            of_clusters = (f"cluster_id {AMONG} OR other_cluster_id {AMONG}", [clusters, clusters])
-        _replace_pairs(db, "runners_up", ("face_id", "person_id"), of_faces, runners_up, outcome.runner_up_probability)
+        scope = among("cluster_id", None)
+        if self.snapshot.scope:  # a cluster that only took faces in was not compared with all of its neighbours
+            scope = (f"cluster_id {AMONG} OR other_cluster_id {AMONG}", [listed(plan.ids[outcome.kept < 0])] * 2)
         keys = ("cluster_id", "other_cluster_id")
-        _replace_pairs(db, "lookalikes", keys, of_clusters, pairs[kept], outcome.lookalike_probability[kept])
+        _replace_pairs(db, "lookalikes", keys, scope, pairs[kept], outcome.lookalike_probability[kept])
 
     def _write_doubts(self, db: apsw.Connection, outcome: Outcome, plan: Difference) -> None:
-        face_ids = self.snapshot.face_ids
-        if self.reworked is None:
-            db.execute("DELETE FROM doubts")
-        else:
-            db.execute(f"DELETE FROM doubts WHERE face_id {AMONG}", [listed(face_ids[self.reworked])])
-        if outcome.doubts is not None and outcome.doubt_probability is not None:
-            faces, likelier_person, likelier_cluster = outcome.doubts.T
-            doubted = face_ids[faces], self.snapshot.library.confirmed[faces]
-            probability = millionths(outcome.doubt_probability) / MILLION
-            db.executemany(
-                """INSERT OR REPLACE INTO doubts
-                       (face_id, person_id, probability, likelier_person_id, likelier_cluster_id)
-                   VALUES (?, ?, ?, nullif(?, -1), nullif(?, -1))""",
-                _rows(*doubted, probability, likelier_person, np.append(plan.ids, -1)[likelier_cluster]),
-            )
+        condition, parameters = self._among_faces()
+        db.execute(f"DELETE FROM doubts WHERE {condition}", parameters)
+        faces, likelier_person, likelier_cluster = outcome.doubts.T
+        doubted = self.snapshot.face_ids[faces], self.snapshot.library.confirmed[faces]
+        probability = millionths(outcome.doubt_probability) / MILLION
+        db.executemany(
+            """INSERT INTO doubts (face_id, person_id, probability, likelier_person_id, likelier_cluster_id)
+               VALUES (?, ?, ?, nullif(?, -1), nullif(?, -1))""",
+            _rows(*doubted, probability, likelier_person, np.append(plan.ids, -1)[likelier_cluster]),
+        )
 
     def _record(self, db: apsw.Connection, written: Written, plan: Difference) -> None:
-        snapshot, kind = self.snapshot, "full" if self.reworked is None else "quick"
+        snapshot, kind = self.snapshot, "quick" if self.snapshot.scope else "full"
         db.execute(
             """INSERT INTO regroups
                    (kind, started, finished, options, engine_version, revision, faces, clusters, counts)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
                 *(kind, snapshot.started, now(), fits.to_json(self.options), self.engine_version, snapshot.revision),
-                *(len(snapshot.face_ids), written.clusters, record.counts_as_json(written)),
+                *(written.seen, written.clusters, record.counts_as_json(written)),
             ],
         )
         record.store_changes(db, db.last_insert_rowid(), plan.identities)

@@ -102,6 +102,14 @@ def grow(
     return Tree(faces, _joined([early, late]), block, edges)
 
 
+def link_within(faces: Faces, block: Array, min_probability: float, workers: Workers) -> Array:
+    """For each face, the lowest face of its group, had each (n,) int64 block been a library of its own."""
+    threshold, alone = math.ceil(min_probability * faces.one), np.arange(faces.total)
+    blocks = members(block, np.flatnonzero(np.bincount(block)[block] > 1))
+    merges, _ = _link_blocks(faces, blocks, alone, np.zeros_like(alone), (threshold - 1, threshold), 1 << 30, workers)
+    return components(faces.total, merges.first, merges.second)
+
+
 def _unsettled(lowest: Array, waiting: Array, block: Array, edges: Edges, limits: tuple[int, int]) -> list[Array]:
     """The faces of each component of groups that may still merge. Groups go by their `lowest` face."""
     first, second, _ = strong_links(edges, lowest, limits[1] - limits[0])

@@ -164,13 +164,21 @@ def grow(
 
 
 def face_tree(
-    vectors: Array, image: Array, confirmed: Array, apart: Array | None = None, progress: Progress = silent
+    vectors: Array,
+    image: Array,
+    confirmed: Array,
+    apart: Sequence[tuple[Array, Array]] = (),
+    progress: Progress = silent,
 ) -> Array:
     """The linkage matrix of (n, d) faces by the cosine distance of clusters' means, under a catalog's constraints.
 
-    `image` is (n,) and equal within a photograph, `confirmed` is (n,) person ids or -1, and `apart` is (m, 2) rows.
+    `image` is (n,) and equal within a photograph, `confirmed` is (n,) person ids or -1, and `apart` lists two sets of
+    rows at a time, of which no cluster may hold both.
     """
-    rules = [companionship(image, confirmed)]
-    if apart is not None and len(apart):
-        rules.append(rivalry(np.arange(len(vectors), dtype=np.int64), apart))
-    return grow(vectors, "cosine", rules=rules, progress=progress)
+
+    def opposition(cluster: int, owner: Array, barred: Array) -> None:
+        for sides in apart:
+            for one, other in (sides, sides[::-1]):
+                barred[owner[other]] |= cluster in owner[one]
+
+    return grow(vectors, "cosine", rules=[companionship(image, confirmed), opposition], progress=progress)

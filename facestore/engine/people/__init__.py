@@ -1,1 +1,1 @@
-"""From exact groups to people, with the user's decisions obeyed and a confidence for each face."""
+"""From faces to people: a trained scorer groups them, and the user's decisions are applied to the groups."""

@@ -1,122 +1,111 @@
-"""A regroup's computation: the exact groups, people assembled from them, the user's decisions, then confidence."""
+"""A regroup's computation: groups from the vectors alone, then the user's decisions, then confidence."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from facestore.common.probability import log_sizes
-from facestore.engine.exact.confidence import group_people
-from facestore.engine.exact.grouping import by_size, group
-from facestore.engine.people.assembly import assemble
-from facestore.engine.people.calibration import fit_calibration, needs_refit
-from facestore.engine.people.confidence import assess
-from facestore.engine.people.decisions import barred, join_same, part_different, ruled_out
-from facestore.engine.workers import Workers
-from facestore.records import Array, Fit, Library, Outcome
-
-REDONE_FACES = 4000  # a quick regroup takes apart the smallest changed clusters, up to this many faces in all
+from facestore.engine.people import decisions
+from facestore.engine.people.assembly import Assembly
+from facestore.engine.people.calibration import describe, one_person
+from facestore.engine.people.confidence import believe, lookalikes
+from facestore.engine.people.groups import summed
+from facestore.engine.people.learnt import Learnt
+from facestore.engine.people.naming import give_names
+from facestore.engine.people.unsupervised import Method, group_library, group_part
+from facestore.records import Array, Calibration, Fit, Library, Outcome, Surroundings
 
 
-def learn(library: Library, stored: Fit | None, workers: Workers) -> Fit:
-    """A fresh fit, which keeps the stored calibration if that is pinned."""
-    fit = fit_calibration(library, workers)
-    return replace(fit, calibration=stored.calibration, pinned=True) if stored and stored.pinned else fit
+def learn(library: Library, method: Method) -> tuple[Assembly | None, Fit]:
+    """The library grouped without its decisions, unless it is empty, and what that taught."""
+    assembly, fit = None, Fit(Calibration(16.0, -8.0), False, "There are too few faces to learn from.", 0)
+    if len(library.vectors):
+        assembly, learnt = group_library(library, method)
+        if placed := one_person(library, assembly, learnt.strangers, method.pin):
+            assembly, learnt = group_library(library, method, placed)
+        fit = describe(library, assembly, learnt, placed is not None)
+    return assembly, replace(fit, calibration=method.pin, pinned=True) if method.pin else fit
 
 
-class Earlier(NamedTuple):
-    """The result that a quick regroup builds on, and what has changed since."""
-
-    cluster: Array  # (n,) int64 id, or -1 for a face alone
-    confidence: Array  # (n,) float32
-    touched: Array  # (m,) rows that are new or changed
-    touched_clusters: Array  # (m,) ids of clusters that lost a face, to a deletion or to a decision
-
-    def undone(self) -> Array:
-        """The (n,) bool faces to group afresh: the touched ones that are alone, and those of the touched clusters."""
-        ids, size = np.unique(self.cluster[np.isin(self.cluster, self.touched_clusters)], return_counts=True)
-        order = np.argsort(size, kind="stable")
-        loose = np.isin(self.cluster, ids[order[np.cumsum(size[order]) <= REDONE_FACES]])
-        loose[self.touched] |= self.cluster[self.touched] < 0
-        return loose
+def full(library: Library, method: Method) -> tuple[Outcome, Fit]:
+    assembly, fit = learn(library, method)
+    if assembly is None:
+        return Outcome.nothing(library.vectors.shape[1]), fit
+    return _conclude(assembly, library, np.ones(len(library.vectors)), np.full(len(library.vectors), -1)), fit
 
 
-def can_build_on(fit: Fit, library: Library) -> bool:
-    return len(library.vectors) > 0 and not needs_refit(fit, library)
+def part(library: Library, around: Surroundings, learnt: Learnt, method: Method) -> Outcome:
+    """Regroup some of a library's faces. The stored clusters around them may take them in, and change no further."""
+    count, mates = len(library.vectors), np.full(len(around.beside), -1)
+    if not count:
+        return Outcome.nothing(library.vectors.shape[1])
+    assembly = group_part(library, around, learnt, method)
+    more = len(assembly.leader) - count
+    extended = library._replace(
+        image=np.pad(library.image, (0, more), constant_values=-1),
+        confirmed=np.r_[library.confirmed, around.person, mates],
+        affirmed=np.pad(library.affirmed, (0, more)),
+        ignored=np.r_[library.ignored, around.ignored, mates > 0],
+        taken=np.pad(library.taken, (0, more), constant_values=np.nan),
+    )
+    votes = np.r_[np.ones(count), around.votes, mates + 1]
+    return _conclude(assembly, extended, votes, np.r_[np.full(count, -1), around.ids, mates])
 
 
-class Pipeline(NamedTuple):
-    library: Library
-    detached: Array  # (m, 2) the rows of `library.apart` that are said of the first face alone
-    fit: Fit
-    min_probability: float
-    workers: Workers
+def _conclude(assembly: Assembly, library: Library, votes: Array, stored: Array) -> Outcome:
+    """Apply the decisions and weigh the result. `stored` is each item's cluster id if it is one, else -1."""
+    groups, faces, count = assembly.groups, ~assembly.fixed, len(library.vectors)
+    decisions.part_marked(assembly, library)
+    doubts = give_names(assembly, library, votes)
+    decisions.unite_marked(assembly, library)
+    decisions.enforce(assembly, library)
+    assembly.withdraw(_strays(assembly, library))
 
-    def full(self) -> Outcome:
-        library, fit, workers = self.library, self.fit, self.workers
-        if not len(library.vectors):
-            nothing, pairs = np.empty(0, np.int64), np.empty((0, 2), np.int64)
-            return Outcome(nothing, nothing, np.empty(0), pairs, np.empty(0), pairs, np.empty(0))
-        labels = assemble(library, fit, self._exact(slice(None)), self.min_probability, workers)
-        return self._assess(self._obey(labels), None)
+    groups.workers.progress("Weighing confidence", 0, 0)
+    beliefs = believe(assembly, library, faces)
+    assembly.set_aside(beliefs.outdone)
+    size = np.diff(groups.starts)
+    is_cluster = (size > 1) | assembly.holding(stored >= 0)
+    ignored = assembly.holding(library.ignored)
+    pairs, probability = lookalikes(assembly, library, is_cluster & ~ignored, assembly.holding(faces))
+    clusters = np.flatnonzero(is_cluster)
+    clusters = clusters[np.argsort(-size[clusters], kind="stable")]
+    number = np.full(len(size) + 1, -1)
+    number[clusters] = np.arange(len(clusters))
+    person, label = decisions.people_of(assembly, library), np.append(groups.label, -1)
 
-    def quick(self, earlier: Earlier) -> tuple[Outcome, Array]:
-        """Rework what has changed. Also returns the rows reworked, which include any that had to move."""
-        cluster, confidence, loose = earlier.cluster, earlier.confidence, earlier.undone()
-        touched = loose.copy()
-        touched[earlier.touched] = True
-        before = by_size(cluster)
-        labels = self._obey(self._rework(self.library, before, loose, touched))
-        reworked = touched | _moved(before, labels)
-        outcome = self._assess(labels, reworked)
-        return outcome._replace(confidence=np.where(reworked, outcome.confidence, confidence)), np.flatnonzero(reworked)
-
-    def _exact(self, rows: Array | slice) -> Array:
-        library = self.library
-        crop_px = np.exp2(log_sizes(library.crop_px)[rows])  # unknown sizes count as the whole library's median
-        faces = library.vectors[rows], library.image[rows]
-        return group(*faces, self.fit.calibration, self.min_probability, crop_px, library.confirmed[rows], self.workers)
-
-    def _rework(self, library: Library, labels: Array, loose: Array, active: Array) -> Array:
-        """Group the `loose` faces afresh among themselves, then assemble from the `active` ones."""
-        if not active.any():
-            return labels
-        labels = labels.copy()
-        labels[loose] = labels.max() + 1 + self._exact(np.flatnonzero(loose))
-        return assemble(library, self.fit, labels, self.min_probability, self.workers, active)
-
-    def _obey(self, labels: Array) -> Array:
-        """Apply the decisions. A face that has to leave its group gets one chance to find another."""
-        library = self.library
-        labels = self._as_paired(labels)
-        leaving = barred(library, labels, self.detached)
-        if leaving.any():
-            person = group_people(labels, library.confirmed)[labels]
-            refused = np.flatnonzero(leaving & (person >= 0))
-            wiser = library._replace(rejected=np.r_[library.rejected, np.column_stack([refused, person[refused]])])
-            labels = self._as_paired(self._rework(wiser, labels, leaving, leaving))
-            leaving = barred(library, labels, self.detached)
-        return by_size(np.where(leaving, -1, labels))
-
-    def _as_paired(self, labels: Array) -> Array:
-        return join_same(self.library, part_different(self.library, labels, self.detached))
-
-    def _assess(self, labels: Array, active: Array | None) -> Outcome:
-        library = self.library
-        labels = np.where(np.bincount(labels)[labels] > 1, labels, -1)
-        outcome = assess(library, self.fit, labels, group_people(labels, library.confirmed), self.workers, active)
-        possible = ~ruled_out(library, *outcome.runners_up.T)
-        return outcome._replace(
-            runners_up=outcome.runners_up[possible], runner_up_probability=outcome.runner_up_probability[possible]
-        )
+    likelier, home = label[doubts.likelier], label[doubts.home]
+    asked = (number[likelier] >= 0) & (number[home] >= 0) & (person[likelier] < 0) & (likelier != home)
+    pairs = np.sort(number[np.r_[np.column_stack([likelier, home])[asked], pairs]], axis=1)
+    distinct = np.unique(pairs, axis=0, return_index=True)[1]  # a doubted face's cluster is a question too
+    kept = np.full(len(size), -1)
+    kept[groups.label[stored >= 0]] = stored[stored >= 0]
+    labels = number[groups.label[:count]]
+    return Outcome(
+        labels=labels,
+        person=person[clusters],
+        confidence=beliefs.confidence[:count] * (labels >= 0),
+        runners_up=beliefs.runners_up,
+        runner_up_probability=beliefs.probability,
+        lookalikes=pairs[distinct],
+        lookalike_probability=np.r_[doubts.probability[asked], probability][distinct],
+        ignored=ignored[clusters],
+        doubts=np.column_stack([doubts.faces, person[likelier], number[likelier]]),
+        doubt_probability=doubts.probability,
+        summaries=summed(groups, clusters),
+        kept=kept[clusters],
+    )
 
 
-def _moved(before: Array, after: Array) -> Array:
-    """The faces that were alone and have company now, or that are not where most of their new group came from."""
-    cells, size = np.unique(after * len(before) + before, return_counts=True)
-    cells = cells[np.argsort(size, kind="stable")]
-    origin = np.empty(after.max() + 1, np.int64)
-    origin[cells // len(before)] = cells % len(before)
-    return (origin[after] != before) | ((np.bincount(before)[before] > 1) != (np.bincount(after)[after] > 1))
+def _strays(assembly: Assembly, library: Library) -> Array:
+    """The ignored faces that do not make their group an ignored person: it is named, or they are on its fringe."""
+    groups = assembly.groups
+    faces = groups.items.order[(library.ignored & ~assembly.fixed)[groups.items.order]]
+    group = groups.label[faces]
+    votes, typical = (np.bincount(group, weight)[group] for weight in (None, assembly.typicality(faces) > 0))
+    theirs = (2 * votes >= np.diff(groups.starts)[group]) | ((votes >= 2) & (typical > 0))
+    theirs = np.where(
+        assembly.holding(assembly.fixed)[group], assembly.holding(assembly.fixed & library.ignored)[group], theirs
+    )
+    return faces[~theirs | (decisions.people_of(assembly, library)[group] >= 0)]

@@ -1,0 +1,210 @@
+"""What happens to real libraries, on made-up people. Each test holds one mechanism of the engine to account."""
+
+import numpy as np
+import pytest
+from face_sets import FaceSet, majority, score, together, unit
+from made_up import HOUSEHOLD, add, column, grouped, labels_of, largest_share, looks, people, shots
+
+from facestore.engine.people import assembly
+from facestore.engine.people.unsupervised import Effort
+from facestore.records import Calibration
+
+SPARE = looks(1000)[500:]  # nobody in the household has these
+
+
+def with_more(faces, vectors, truth=0, **columns):
+    return together(faces, FaceSet.of(vectors, np.broadcast_to(truth, len(vectors)), **columns))
+
+
+@pytest.mark.parametrize("offset", [0, 1, 2.3])
+def test_people_are_found_wherever_the_model_puts_strangers(offset):
+    faces = people(offset=offset)
+    outcome, fit = grouped(faces)
+    assert score(faces.truth, outcome.labels).bcubed > 0.99
+    assert fit.trustworthy and fit.evidence["likely_same"] > 0
+    strangers, same = (offset**2 + np.array([0, 0.6])) / (1 + offset**2)
+    assert strangers < fit.calibration.cosine_at(0.5, 7) < same
+
+
+@pytest.mark.parametrize("offset", [0, 2.3])
+def test_one_person_may_be_in_nine_photographs_of_ten(offset):
+    faces = people((400, 12, 8) + (1,) * 20, offset)
+    assert score(faces.truth, labels_of(faces)).bcubed > 0.99
+
+
+def test_a_few_people_are_found_among_many_strangers():
+    faces = people((20,) * 4 + (1,) * 900, offset=2.3)
+    assert score(faces.truth, labels_of(faces)).bcubed > 0.99
+
+
+def test_faces_too_varied_for_the_first_step_are_assembled():
+    faces = people(dimension=256, noise=1.4)
+    assert score(faces.truth, labels_of(faces)).bcubed > 0.95
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 40])
+@pytest.mark.parametrize("identical", [False, True])
+def test_tiny_and_degenerate_libraries_are_grouped_cautiously(count, identical):
+    faces = people((1,) * count)
+    outcome, fit = grouped(faces.take(np.zeros(count, int))._replace(image=faces.image) if identical else faces)
+    assert not fit.trustworthy and np.isfinite(fit.calibration).all()
+    assert (outcome.labels == (0 if identical and count > 1 else -1)).all()
+    assert ((outcome.confidence >= 0) & (outcome.confidence <= 1)).all()
+
+
+def test_one_shapeless_blob_is_one_person_once_confirmations_or_the_model_say_so():
+    faces = people((80,))
+    outcome, fit = grouped(faces)
+    assert np.mean(outcome.labels >= 0) < 0.1 and not fit.trustworthy and "confirm" in fit.note
+    confirmed = np.where(np.arange(80) < 3, 7, -1)
+    assert largest_share(labels_of(faces, decisions={"confirmed": confirmed})) > 0.95
+    assert largest_share(labels_of(faces, decisions={"model": "SFace"})) > 0.95
+
+
+def test_the_frames_of_a_video_count_once():
+    faces = people()
+    frames = shots(faces.vectors[0], 3000, noise=0.15)
+    outcome, _ = grouped(with_more(faces, frames))
+    assert score(faces.truth, outcome.labels[: len(faces.truth)]).bcubed > 0.99
+    assert (outcome.labels[len(faces.truth) :] == outcome.labels[0]).all()
+    assert outcome.summaries.shots[0] <= HOUSEHOLD[0]
+
+
+def test_copies_of_every_photograph_change_nothing():
+    faces = people(noise=1.1)
+    rows = np.tile(np.arange(len(faces.truth)), 3)
+    copies = FaceSet.of(shots(faces.vectors[rows], len(rows), noise=0.08), faces.truth[rows])
+    first, second, third = labels_of(copies).reshape(3, -1)
+    assert (first == second).all() and (first == third).all()
+    assert score(faces.truth, first).bcubed > score(faces.truth, labels_of(faces)).bcubed - 0.01
+
+
+@pytest.mark.parametrize("image", [np.arange(12) // 2, np.zeros(9, int)], ids=["mirrors", "collage"])
+def test_a_person_twice_in_a_photograph_stays_whole_and_is_there_once(image):
+    faces = people()
+    faces.image[: len(image)] = image
+    labels = labels_of(faces)[: HOUSEHOLD[0]]
+    whole = labels == labels[-1]
+    assert whole[len(image) :].all() and whole[: len(image)].sum() == image.max() + 1
+
+
+def test_twins_are_told_apart_by_the_photographs_that_they_share():
+    twin = shots(looks(1)[0] + 0.5 * SPARE[0], 40, 2)
+    faces = with_more(people(), twin)
+    faces.image[-40:-10] = faces.image[:30]
+    labels = labels_of(faces)
+    assert largest_share(labels[:60]) > 0.85 and largest_share(labels[-40:]) > 0.85
+    assert np.median(labels[:60]) != np.median(labels[-40:])
+
+
+def test_a_few_faces_in_between_do_not_fuse_two_lookalikes():
+    sister = unit(looks(1)[0] + 1.3 * SPARE[0])
+    faces = with_more(with_more(people(), shots(looks(1)[0] + sister, 5, 3), -1), shots(sister, 40, 2))
+    assert score(faces.truth, labels_of(faces)).bcubed > 0.98
+
+
+def test_a_large_person_does_not_swallow_small_strangers():
+    faces = with_more(people((500, *HOUSEHOLD[1:])), shots(0.35 * looks(1)[0] + SPARE[:60], 60, 2), np.arange(60))
+    labels = labels_of(faces)
+    assert np.mean(labels[-60:] == labels[0]) < 0.05
+
+
+def test_a_person_who_ages_is_held_together_by_the_years_between():
+    angle = np.linspace(0, 1.5, 150)[:, None]
+    faces = with_more(people(), shots(np.cos(angle) * SPARE[0] + np.sin(angle) * SPARE[1], 150, 2, 0.7))
+    assert largest_share(labels_of(faces)[-150:]) > 0.95
+
+
+@pytest.mark.parametrize("flaw", ["crop_px", "length"])
+def test_poor_faces_that_resemble_each_other_are_no_sure_person(flaw):
+    faces = people()
+    count = len(faces.truth)
+    faces = with_more(faces, shots(SPARE[0] + 0.75 * SPARE[1:101], 100, 2, 0.5), np.arange(100))
+    poor, usual = {"crop_px": (24, 150), "length": (4.5, 11)}[flaw]
+    known = faces._replace(**{flaw: np.r_[np.full(count, usual), np.full(100, poor)].astype(np.float32)})
+    unaware, aware = (grouped(one)[0] for one in (faces, known))
+    assert aware.confidence[count:].mean() < min(0.3, unaware.confidence[count:].mean())
+    assert score(faces.truth[:count], aware.labels[:count]).bcubed > 0.99
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(0, 2.3), (2.3, 0)])
+def test_vectors_of_a_second_model_are_left_out_and_reported(catalog, ours, theirs):
+    faces, turn = people(offset=ours), np.linalg.qr(np.random.default_rng(2).normal(size=(128, 128)))[0]
+    own = add(catalog, faces.vectors)
+    foreign = add(catalog, people((6,) * 30, theirs, seed=2).vectors @ turn)
+    report = catalog.regroup()
+    assert "180 vectors that another model" in str(report)
+    assert (column(catalog, "status", foreign) == "alone").all()
+    assert score(faces.truth, column(catalog, "coalesce(cluster_id, -1)", own)).bcubed > 0.99
+
+
+def test_a_sitting_of_one_person_is_no_second_model(catalog):
+    add(catalog, people().vectors)
+    sitting = add(catalog, shots(SPARE[0], 200, noise=0.45))
+    assert catalog.regroup().trustworthy
+    assert largest_share(column(catalog, "coalesce(cluster_id, -1)", sitting)) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_group_holds_a_photograph_twice_or_two_confirmed_people(seed):
+    rng, faces = np.random.default_rng(seed), people()
+    count = len(faces.truth)
+    faces = faces.take(np.r_[np.arange(count), rng.integers(count, size=60)])
+    faces = faces._replace(image=rng.integers(250, size=count + 60))
+    confirmed = np.where(rng.random(count + 60) < 0.1, rng.integers(6, size=count + 60), -1)
+    outcome, _ = grouped(faces, decisions={"confirmed": confirmed}, min_probability=0.5)
+    guessed, named = (outcome.labels >= 0) & (confirmed < 0), (outcome.labels >= 0) & (confirmed >= 0)
+    seats = list(zip(outcome.labels, faces.image, strict=True))
+    assert all(seats.count(seats[face]) == 1 for face in np.flatnonzero(guessed))
+    assert (outcome.person[outcome.labels[named]] == confirmed[named]).all()
+
+
+def test_a_higher_probability_or_a_strict_pin_groups_fewer_faces():
+    faces = people(noise=1.4)
+    placed = [np.sum(labels_of(faces, min_probability=probability) >= 0) for probability in (0.3, 0.8, 0.999)]
+    assert placed[0] > placed[1] > placed[2]
+    assert (labels_of(faces, pin=Calibration(60, -54)) == -1).all()
+
+
+def test_neither_the_order_of_the_input_nor_the_threads_change_the_result():
+    faces = people(HOUSEHOLD * 6, noise=1.2)
+    order, effort = np.random.default_rng(0).permutation(len(faces.truth)), Effort(0, 200, 200, 300)
+    plain, mixed = grouped(faces, effort=effort)[0], grouped(faces.take(order), 3, effort=effort)[0]
+    assert (plain.labels[order] == mixed.labels).all() and (plain.confidence[order] == mixed.confidence).all()
+
+
+def test_the_shortcuts_of_large_libraries_cost_next_to_nothing(monkeypatch):
+    faces = people(HOUSEHOLD * 6, noise=0.9)
+    exhaustive = score(faces.truth, labels_of(faces)).bcubed
+    monkeypatch.setattr(assembly, "SEARCHED_PAIRS", 0)
+    assert score(faces.truth, labels_of(faces, effort=Effort(0, 300, 300, 500))).bcubed > exhaustive - 0.005
+
+
+def test_the_wrong_faces_are_the_least_confident():
+    faces = people(HOUSEHOLD * 3, dimension=64, noise=1.25)
+    outcome, _ = grouped(faces)
+    placed = outcome.labels >= 0
+    right, confidence = (majority(faces.truth, outcome.labels) == faces.truth)[placed], outcome.confidence[placed]
+    assert (~right).sum() > 5 and abs(confidence.mean() - right.mean()) < 0.06
+    assert np.mean(confidence[~right] < np.quantile(confidence, 0.15)) > 0.6
+
+
+def test_a_face_between_two_people_is_doubted_and_has_the_other_as_runner_up():
+    faces = people()
+    faces.vectors[5] = unit(1.1 * looks(2)[0] + looks(2)[1])
+    confirmed = np.full(len(faces.truth), -1)
+    confirmed[[0, 60]] = 11, 22
+    outcome, _ = grouped(faces, decisions={"confirmed": confirmed})
+    assert outcome.confidence[5] < 0.9 < np.median(outcome.confidence[:100])
+    best = outcome.runner_up_probability.argmax()
+    assert outcome.runners_up[best].tolist() == [5, 22]
+    assert 0.1 < outcome.runner_up_probability[best] <= 1 - outcome.confidence[5] + 1e-6
+
+
+def test_a_doubtful_join_of_two_large_groups_is_asked_and_not_made():
+    pairs = []
+    for difference in np.arange(0.5, 1.3, 0.1):
+        outcome, _ = grouped(with_more(people(), shots(looks(1)[0] + difference * SPARE[0], 50, 2, 0.5)))
+        if (one := np.median(outcome.labels[:60])) != (other := np.median(outcome.labels[-50:])):
+            pairs += outcome.lookalike_probability[(outcome.lookalikes == sorted([one, other])).all(1)].tolist()
+    assert max(pairs) > 0.3
