@@ -18,7 +18,7 @@ expect = playwright.expect
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 FLAGS += ["--disable-component-update", "--disable-sync"]
-PATIENCE = 180_000  # milliseconds, which allow for a first compile
+PATIENCE = 30_000  # milliseconds. Making a test's library has compiled the engine already
 
 
 @contextmanager

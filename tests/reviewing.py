@@ -99,8 +99,8 @@ def decisions(catalog):
     return {table: rows for table in tables if (rows := list(map(tuple, catalog.sql(f"SELECT * FROM {table}"))))}
 
 
-def eventually(look, seconds=180):
-    """What `look` gives once that is true. The wait allows for a first compile."""
+def eventually(look, seconds=30):
+    """What `look` gives once that is true."""
     deadline = time.monotonic() + seconds
     while not (found := look()):
         assert time.monotonic() < deadline

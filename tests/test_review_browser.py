@@ -62,7 +62,7 @@ def test_naming_rejecting_merging_and_undoing_real_faces_leave_the_right_rows(br
             assert confirmed(catalog, first) == sorted(seen["Person 1"] + seen["Person 2"])
             assert decisions(catalog)["rejections"] == [(rejected, first)]
 
-            press(page, "z")
+            press(page, "z", "Enter")
             assert decisions(catalog) == before
             eventually(lambda: not catalog.info().needs_regroup)
             assert decisions(catalog) == before
@@ -78,11 +78,11 @@ def test_questions_are_answered_skipped_and_taken_back_from_the_keyboard(browser
     with opened(browser, catalog, "questions") as page:
         title = page.locator("h1")
         expect(title).to_have_text("Is this Grandma?")
-        press(page, "s")
+        press(page, "s", "Enter")
         expect(title).to_have_text("Who is this?")
         press(page, "ArrowLeft")
         expect(title).to_have_text("Is this Grandma?")
-        page.evaluate("() => { for (const _ of 'nn') document.querySelector('[data-keys=n]').click(); }")
+        page.evaluate("() => { for (const _ of 'nn') document.querySelector('[data-keys~=n]').click(); }")
         drawn(page)
         assert len(catalog.history()) == 2 and {mark[1] for mark in decisions(catalog)["marks"]} == {"different"}
         press(page, "ArrowLeft")
@@ -92,7 +92,7 @@ def test_questions_are_answered_skipped_and_taken_back_from_the_keyboard(browser
         look_alike(catalog, 1, 34, 0.5)
         page.reload()
         drawn(page)
-        press(page, "y")
+        press(page, "y", "Enter")
         assert catalog.person("Grandma").faces == 3 + 12
 
         enter(page, MARKUP)
@@ -134,7 +134,7 @@ def test_faces_are_selected_inspected_and_split_from_the_keyboard(browser, catal
         box, photograph = (page.wait_for_selector(part).bounding_box() for part in (".box", ".frame img"))
         assert (box["x"] - photograph["x"]) / photograph["width"] == pytest.approx(0.25, abs=0.01)
         assert box["height"] / photograph["height"] == pytest.approx(0.5, abs=0.01)
-        press(page, "Escape", "c")
+        press(page, "Escape", "c", "Enter")
         assert confirmed(catalog, person) == sorted(before + faces[:2])
 
         go(page, f"split?person={person}")

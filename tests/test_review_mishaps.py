@@ -17,6 +17,7 @@ from reviewing import (
     name,
     name_everyone,
     regrouped,
+    vectors_of,
 )
 
 import facestore
@@ -61,11 +62,11 @@ def test_back_after_yes_or_no_and_a_regroup_asks_the_same_question(browser, cata
     ask_whether_the_largest_is(catalog, "Aunt")
     with opened(browser, catalog, "questions") as page:
         asked = shown(page, ".sides")
-        press(page, answer)
+        press(page, answer, "Enter")
         regrouped(catalog)
         press(page, back)
         assert shown(page, ".sides") == asked
-        press(page, "y")
+        press(page, "y", "Enter")
         assert faces_of(catalog, "Aunt") == LOOKS[0] + LOOKS[4]
 
 
@@ -100,16 +101,54 @@ def test_letters_typed_before_a_question_is_drawn_are_kept_and_enter_is_not(brow
         assert [person.name for person in catalog.people()] == ["Grandma"]
 
 
-@pytest.mark.parametrize("typed", ["Nancy", "nancy", "sizzy"])
-def test_a_name_typed_at_a_yes_or_no_question_names_those_faces(browser, catalog, typed):
+@pytest.mark.parametrize("typed", ["Nancy", "nancy", "yves", "sizzy", "zoe", "rose"])
+def test_a_name_typed_however_slowly_at_a_yes_or_no_question_names_those_faces(browser, catalog, typed):
     ask_whether_the_largest_is(catalog, "Aunt")
     with opened(browser, catalog, "questions") as page:
         page.clock.install()
-        page.clock.pause_at(2**32)  # so that the letters follow each other at once, however slow the machine
-        page.keyboard.type(typed)
-        page.clock.resume()
+        for letter in typed:
+            page.keyboard.type(letter)
+            page.clock.run_for(5000)
         press(page, "Enter")
         assert faces_of(catalog, typed) == LOOKS[0] and len(catalog.history()) == 2
+
+
+@pytest.mark.parametrize("typed", ["cara", "iris", "xavier", "maria"])
+def test_a_name_typed_slowly_over_selected_faces_is_their_whole_name(browser, catalog, typed):
+    person = name(catalog, 1, "Grandma")
+    with opened(browser, catalog, f"person/{person}") as page:
+        face_id = shown(page, ".grid")[0]
+        page.locator(".pick").first.click()
+        page.clock.install()
+        for letter in typed:
+            page.keyboard.type(letter)
+            page.clock.run_for(5000)
+        press(page, "Enter")
+        assert faces_of(catalog, typed) == [face_id] and len(catalog.history()) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "answer"), [(["+"], ["mark_same"]), (["-"], ["mark_different"]), (["n", "Escape", "Enter"], [])]
+)
+def test_plus_and_minus_answer_at_once_and_escape_takes_a_letter_back(browser, catalog, keys, answer):
+    ask_whether_the_largest_is(catalog, "Aunt")
+    with opened(browser, catalog, "questions") as page:
+        press(page, *keys)
+        assert [row.action for row in catalog.history()] == [*answer, "name_cluster"]
+
+
+@pytest.mark.parametrize("strays", [[34, 35], [37]])
+def test_the_automatic_split_finds_one_or_two_faces_merged_into_twenty(browser, catalog, strays):
+    catalog.add_faces(vectors_of([0] * 8, seed=1), [f"more {number}" for number in range(8)])
+    catalog.remove_faces(36)
+    catalog.regroup()
+    person = name(catalog, 1, "Grandma")
+    catalog.confirm(strays, "Aunt")
+    catalog.merge("Aunt", "Grandma")
+    catalog.regroup()
+    with opened(browser, catalog, f"split?person={person}") as page:
+        expect(page.locator(".part")).to_have_count(2)
+        assert sorted(shown(page, ".part:last-of-type")) == strays
 
 
 def test_a_name_typed_over_a_grid_of_faces_decides_nothing(browser, catalog):
@@ -119,7 +158,7 @@ def test_a_name_typed_over_a_grid_of_faces_decides_nothing(browser, catalog):
         press(page, *"maiz")
         expect(page.get_by_role("combobox")).to_have_value("maiz")
         go(page, f"person/{person}")
-        page.keyboard.type("Maria Liz")
+        page.keyboard.type("Maria-Liz")
         says(page, "no name to type here")
         page.locator(".pick").first.click()
         page.keyboard.type("Isabel Cruz")
@@ -132,7 +171,7 @@ def test_a_stale_question_or_page_does_not_overwrite_a_decision_about_a_face(bro
     face_id = doubt_suggestion(catalog, "Person 1")
     with opened(browser, catalog, "questions") as page:
         catalog.confirm(face_id, "Aunt")
-        press(page, "y")
+        press(page, "y", "Enter")
         says(page, "nothing was changed")
         assert face_id in faces_of(catalog, "Aunt")
 
@@ -140,7 +179,7 @@ def test_a_stale_question_or_page_does_not_overwrite_a_decision_about_a_face(bro
         go(page, f"person/{person}")
         catalog.reject(shown(page, ".grid")[0], person)
         before = decisions(catalog)
-        press(page, "Control+a", "c")
+        press(page, "Control+a", "c", "Enter")
         says(page, "1 of these faces")
         assert decisions(catalog) == before
 
@@ -148,7 +187,7 @@ def test_a_stale_question_or_page_does_not_overwrite_a_decision_about_a_face(bro
 def test_undo_asks_before_it_takes_back_a_decision_from_elsewhere(browser, catalog):
     name(catalog, 1, "Grandma")
     with opened(browser, catalog) as page:
-        press(page, "z", "z")
+        press(page, "z", "z", "Enter")
         expect(page.locator("dialog")).to_contain_text("Grandma")
         assert len(catalog.history()) == 1
         click(page, "Undo it")
@@ -173,13 +212,13 @@ def test_naming_one_face_of_a_photograph_says_what_else_changed_and_keeps_it_ope
     with opened(browser, catalog, f"cluster/{cluster_of(catalog, 1)}") as page:
         page.locator(f".tile:has([data-face='{mate - 12}']) .open").click()
         expect(page.locator("dialog .box")).to_have_text(["", "Grandpa?"])
-        press(page, "m")
+        press(page, "m", "Enter")
         enter(page, "Grandma")
         says(page, "11 other faces of the cluster are now suggested as Grandma")
-        press(page, "m")
+        press(page, "m", "Enter")
         enter(page, "Grandpa")
         says(page, f"In the same photograph, face {mate} is no longer suggested as Grandpa")
-        press(page, "ArrowRight", "i")
+        press(page, "ArrowRight", "i", "Enter")
         expect(page.locator("dialog .box")).to_have_text(["Grandpa", "Ignored"])
         assert [face.face_id for face in catalog.faces(status="ignored")] == [mate]
 
@@ -243,7 +282,7 @@ def test_faces_whose_photographs_have_moved_are_not_named_and_the_cure_is_given(
 def test_no_holds_against_the_person_once_they_have_a_second_cluster(browser, catalog):
     ask_whether_the_largest_is(catalog, "Aunt")
     with opened(browser, catalog, "questions") as page:
-        press(page, "n")
+        press(page, "n", "Enter")
         name(catalog, 29, "Aunt")
         regrouped(catalog)
         look_alike(catalog, 1, 29, 0.9)
@@ -262,7 +301,7 @@ def merge_into(page, person, into):
 
 def test_faces_moved_out_of_a_cluster_and_merged_back_are_all_there(browser, catalog):
     with opened(browser, catalog, f"cluster/{cluster_of(catalog, 1)}") as page:
-        press(page, "ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight", "m")
+        press(page, "ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight", "m", "Enter")
         enter(page, "Granny")
         regrouped(catalog)
         rest = next(face for face in LOOKS[0] if face not in faces_of(catalog, "Granny"))

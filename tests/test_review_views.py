@@ -80,7 +80,7 @@ def test_another_program_s_change_is_offered_and_moves_no_face_by_itself(browser
         catalog.ignore(faces[0])
         expect(page.locator("#refresh")).to_be_visible()
         assert shown(page, ".grid") == faces
-        press(page, "r")
+        press(page, "r", "Enter")
         assert set(shown(page, ".grid")) == set(faces[1:])
 
 
@@ -111,7 +111,7 @@ def test_a_doubtful_confirmation_is_asked_about_until_it_is_affirmed_or_rejected
         expect(page.locator("main header")).to_contain_text("Is this really Person 1?")
         expect(page.locator("main header")).to_contain_text("looks more like Person 13")
         assert shown(page, ".sides").count(37) == 1
-        press(page, answer)
+        press(page, answer, "Enter")
         assert "doubt" not in kinds_asked(catalog)
         assert (37 in faces_of(catalog, people[0])) == (answer == "y")
 
@@ -122,7 +122,7 @@ def test_two_names_that_may_be_one_person_are_merged_or_not_asked_about_again(br
     look_alike(catalog, 1, 22, 0.8)
     with opened(browser, catalog, "questions") as page:
         expect(page.locator("h1")).to_have_text("Are Person 1 and Person 22 one person?")
-        press(page, "n")
+        press(page, "n", "Enter")
         regrouped(catalog)
         look_alike(catalog, 1, 22, 0.8)
         assert "names" not in kinds_asked(catalog)
@@ -161,7 +161,7 @@ def test_a_person_has_photographs_a_questioned_birth_date_and_can_be_deleted(bro
         click(page, "Delete…")
         click(page, "Delete")
         assert not catalog.people() and catalog.info().faces == 37
-        press(page, "z")
+        press(page, "z", "Enter")
         assert faces_of(catalog, "Grandma") == LOOKS[0] + LOOKS[3]
 
 
@@ -190,7 +190,7 @@ def test_a_face_becomes_its_person_s_cover(browser, catalog):
 def test_emptying_the_last_page_shows_the_one_before(browser, catalog, monkeypatch):
     monkeypatch.setattr(views, "PAGE", 4)
     with opened(browser, catalog, f"person/{name(catalog, 1, 'Grandma')}?offset=8") as page:
-        press(page, "Control+a", "c")
+        press(page, "Control+a", "c", "Enter")
         expect(page.locator(".pager span")).to_have_text("5 to 8 of 8")
 
 

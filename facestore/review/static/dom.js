@@ -30,7 +30,8 @@ const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", Escape: "Esc", Delete: 
 /** A button that the keys in `keys` also press. The first of them is shown on it. */
 export function button(label, onclick, { keys, kind = "", ...attributes } = {}) {
   const key = keys?.split(" ")[0];
-  const hint = key && h("kbd", { "aria-hidden": "true" }, KEY_NAMES[key] ?? key.toUpperCase());
+  const then = /^[a-z]$/.test(key) ? " ↵" : ""; // a letter alone may be the start of a name
+  const hint = key && h("kbd", { "aria-hidden": "true" }, (KEY_NAMES[key] ?? key.toUpperCase()) + then);
   const shortcuts = { "data-keys": keys, "aria-keyshortcuts": keys?.replace(" text", "") };
   return h(`button.${kind}`, { type: "button", onclick, ...shortcuts, ...attributes }, label, hint);
 }

@@ -1,19 +1,20 @@
 // A shortcut is an attribute, data-keys, of the control that it presses, so it works only while that is on offer.
 //
 // A name must never be taken for shortcuts. So a field that has been typed in has none, and a name field in the view
-// takes every letter. Elsewhere a letter is a shortcut only if it is small and stands alone. Other text goes to the
-// control whose keys include "text": a name field, or a button that asks for a name.
+// takes every letter. Elsewhere a letter is a shortcut only if it is small and Enter follows it, so the speed of typing
+// never matters. Other text goes to the control whose keys include "text": a name field, or a button that asks for one.
 
-import { hold, isBusy, onIdle } from "./page.js";
+import { isBusy, onIdle } from "./page.js";
 import { tell } from "./server.js";
 
-const ALONE = 200; // milliseconds with no other letter, after which a letter is a shortcut
-const WORD = 1500; // milliseconds with no key, after which text that had nowhere to go has ended
+const MODIFIERS = ["Shift", "Control", "Meta", "AltGraph", "CapsLock", "Dead"];
 
 let ahead = ""; // typed while the view was being replaced
-let waiting = null; // a letter that may yet be the start of a name
-let strayUntil = 0;
+let armed = null; // a letter that may yet be the start of a name, and its control
+let stray = false; // text is being typed that has nowhere to go
 
+const isChord = (event) => (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+const isTyped = (event) => [...event.key].length === 1 && !isChord(event);
 const isLetter = (key) => /^\p{L}$/u.test(key);
 
 /** The controls that a key presses now. */
@@ -32,8 +33,8 @@ const press = (control) => (control.matches("input") ? control.focus() : control
 function write(text) {
   const taker = textTaker();
   if (!taker) {
-    strayUntil = performance.now() + WORD;
-    return tell("There is no name to type here. Settings lists the keys.");
+    stray = true;
+    return tell("There is no name to type here. Press Esc to use the keys, which Settings lists.");
   }
   press(taker);
   const field = document.activeElement;
@@ -41,28 +42,42 @@ function write(text) {
   field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
-/** Press a control once its letter has stood alone. */
-function wait(letter, control) {
-  const release = hold();
-  const timer = setTimeout(() => waiting.end(true), ALONE);
-  function end(pressed) {
-    clearTimeout(timer);
-    waiting = null;
-    release();
-    if (pressed && control.isConnected) press(control);
+/** Mark the control that a letter stands for. Only the next key tells whether the letter began a name. */
+function arm(letter, control) {
+  armed = { letter, control };
+  control.dataset.armed = "true";
+  tell(`Press Enter for “${control.firstChild.textContent.trim()}”.`);
+}
+
+function disarm() {
+  delete armed?.control.dataset.armed;
+  armed = null;
+}
+
+/** The key after a letter. It is seen first, since a face that has the focus takes Enter for itself. */
+function onKeyWhileArmed(event) {
+  if (!armed || MODIFIERS.includes(event.key)) return;
+  const { key } = event;
+  const { letter, control } = armed;
+  const isText = isTyped(event);
+  if (isText || ["Enter", "Escape", "Backspace"].includes(key)) {
+    event.preventDefault();
+    event.stopPropagation();
   }
-  waiting = { letter, end };
+  if (event.repeat || key === letter) return; // pressed twice, it is still one answer
+  disarm();
+  if (isText) write(letter + key);
+  else if (key === "Enter" && control.isConnected && !isBusy()) press(control);
 }
 
 function onText(event) {
   const { key } = event;
   const letter = event.getModifierState("CapsLock") && !event.shiftKey ? key.toLowerCase() : key;
   const [control] = controlsFor(letter);
-  if (performance.now() < strayUntil) strayUntil = performance.now() + WORD;
+  if (stray) write(key);
   else if (!isLetter(key)) return control && onShortcut(event, key);
   else if (!control || textTaker()?.matches("input")) write(key);
-  else if (controlsFor("text").includes(control)) press(control);
-  else if (!event.repeat) wait(letter, control);
+  else if (!event.repeat) arm(letter, control);
   event.preventDefault();
 }
 
@@ -82,35 +97,33 @@ function typeAhead(event, isText) {
 
 function onKey(event) {
   const { key } = event;
-  const chord = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-  if (event.defaultPrevented || event.isComposing || !key || ["Shift", "Control", "Meta"].includes(key)) return;
+  if (event.defaultPrevented || event.isComposing || !key || MODIFIERS.includes(key)) return;
   if (event.altKey && !isLetter(key)) return;
-  const isText = [...key].length === 1 && !chord;
-  if (waiting && isText) {
-    event.preventDefault();
-    const { letter, end } = waiting;
-    if (key.toLowerCase() === letter) return; // pressed twice, it is still one answer
-    end(false);
-    return write(letter + key);
-  }
-  waiting?.end(true);
+  const isText = isTyped(event);
   if (isBusy()) return typeAhead(event, isText);
-  if (!isText) strayUntil = 0;
+  if (!isText && key !== "Backspace") stray = false;
   const field = event.target.closest("input");
   if (field && key === "Escape" && !field.closest("dialog")) return field.blur();
   if (field && (isText || field.value || field.dataset.typedIn || field.closest("dialog"))) return;
   if (isText) return event.altKey || onText(event);
-  if (!event.altKey) onShortcut(event, chord ? `Control+${key.toLowerCase()}` : key);
+  if (!event.altKey) onShortcut(event, isChord(event) ? `Control+${key.toLowerCase()}` : key);
 }
 
 export function listenToKeys() {
+  addEventListener("keydown", onKeyWhileArmed, { capture: true });
   addEventListener("keydown", onKey);
   addEventListener("input", (event) => (event.target.dataset.typedIn = "true"));
-  addEventListener("pointerdown", () => (strayUntil = 0));
+  for (const interruption of ["pointerdown", "hashchange"])
+    addEventListener(interruption, () => {
+      stray = false;
+      disarm();
+    });
   onIdle((refused) => {
     const text = ahead;
     ahead = "";
     const isShortcut = new Set(text).size === 1 && controlsFor(text[0]).length && !textTaker()?.matches("input");
-    if (text && !refused && !isShortcut) write(text);
+    if (!text || refused) return;
+    if (isShortcut) arm(text[0], controlsFor(text[0])[0]);
+    else write(text);
   });
 }

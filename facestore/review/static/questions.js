@@ -104,8 +104,8 @@ function answer(question, action, details) {
 
 /** Buttons for two answers, each an action with its details. */
 const yesOrNo = (question, yes, no) => [
-  button("Yes", () => answer(question, ...yes), { keys: "y", kind: "primary" }),
-  button("No", () => answer(question, ...no), { keys: "n" }),
+  button("Yes", () => answer(question, ...yes), { keys: "y +", kind: "primary" }),
+  button("No", () => answer(question, ...no), { keys: "n -" }),
 ];
 
 /** The answer that says who it is instead. Typing a name gives it too. */
@@ -199,9 +199,9 @@ function names(question) {
     note: "Yes merges them",
     sides: [clusterSide(cluster), clusterSide(other)],
     answers: [
-      keep(larger, smaller, { keys: "y", kind: "primary" }),
+      keep(larger, smaller, { keys: "y +", kind: "primary" }),
       keep(smaller, larger),
-      button("No", () => answer(question, "mark_different", { cluster, other }), { keys: "n" }),
+      button("No", () => answer(question, "mark_different", { cluster, other }), { keys: "n -" }),
     ],
   };
 }

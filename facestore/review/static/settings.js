@@ -7,6 +7,7 @@ import { eventually, get, post, tell } from "./server.js";
 
 const KEYS = {
   Anywhere: {
+    "↵": "Follows each letter below, since a letter may be the start of a name",
     "1 2 3": "People, Questions, Settings",
     "Z Ctrl+Z": "Undo",
     "/": "Search, or give a name",
@@ -16,6 +17,7 @@ const KEYS = {
   },
   "A question": {
     "Y N": "Yes, no",
+    "+ -": "Yes, no, at once",
     "S →": "Skip",
     "←": "Take back the last answer or skip",
     Del: "Ignore the cluster",
