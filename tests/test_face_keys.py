@@ -191,3 +191,15 @@ def test_imports_work_beside_an_apps_own_columns(catalog):
     assert catalog.add_faces(vectors(2, seed=1), ["a", "b"], keys=[1, 2]) == ids
     catalog.set_embeddings(ids, vectors(2, seed=2))
     assert catalog.sql("SELECT embedding, value FROM vectors") == [(bytes(row), "own") for row in vectors(2, seed=2)]
+
+
+@pytest.mark.parametrize("shared", [0, 2.5], ids=["strangers at 0", "strangers at 0.86"])
+@pytest.mark.parametrize("by", [{"keys": range(20)}, {"boxes": [LEFT] * 20}], ids=["key", "box"])
+def test_a_source_with_the_same_image_numbers_is_refused_and_a_new_crop_is_not(catalog, shared, by):
+    ours, theirs, noise = (vectors(20, seed, 128) for seed in range(3))
+    ids = catalog.add_faces(ours + shared, range(20), names=["Uncle"] * 20, **by)
+    before = user_rows(catalog)
+    with pytest.raises(ConflictError, match=r"row 0.*replace face 1, in image 0.*set_embeddings"):
+        catalog.add_faces(theirs + shared, range(20), **by)
+    assert user_rows(catalog) == before
+    assert catalog.add_faces(ours + shared + 0.5 * noise, range(20), **by) == ids

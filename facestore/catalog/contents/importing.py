@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import apsw
 import numpy as np
 
 from facestore.catalog.contents.imported_names import Names, apply_names
-from facestore.catalog.contents.keys import has_moved, is_uuid
+from facestore.catalog.contents.keys import has_moved, is_numbered, is_unrelated, is_uuid
 from facestore.catalog.contents.markers import Markers
 from facestore.catalog.contents.validation import CornerWatch, Incoming, Vectors, checked
 from facestore.catalog.lookup import GIVEN, clean_name, given
@@ -22,6 +23,7 @@ from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch
 
 _BLOCK = 250  # vectors to a statement: few enough to stay in the processor's cache
+_SAMPLE = 32  # stored vectors, to tell what cosine strangers have
 _FORGOTTEN = 0  # in place of a face id
 
 
@@ -69,6 +71,8 @@ class Import:
                 self.markers.extend(self.db, images[row], faces.paths[row], faces.boxes[row])
             elif row not in unchanged:
                 face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors.blob(row))
+                if is_numbered(faces.paths[row]):
+                    self._require_related(face_id, known[face_id], face, faces.paths[row], faces.place(row))
                 self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
             ids.append(face_id or None)
         self._insert(faces, images, ids, new_rows)
@@ -208,6 +212,26 @@ class Import:
                 f" {path}. Give each source keys of its own, or none. If the photograph has moved, record that first"
                 " with move_images (move-images)"
             )
+
+    def _require_related(self, face_id: int, old: Face, new: Face, path: str, place: str) -> None:
+        """Refuse a row that would give a face in a numbered image a stranger's vector."""
+        if not old.vector or not new.vector or old.vector == new.vector:
+            return
+        if not (new.key and new.key == old.key and is_uuid(new.key)) and is_unrelated(
+            old.vector, new.vector, self._sample
+        ):
+            raise ConflictError(
+                f"{place}: this would replace face {face_id}, in image {path}, by what looks like another face. Give"
+                " each source image keys and face keys of its own. If it is the same face, give it its new vector with"
+                " set_embeddings, or call change_model (change-model) first if the model is another"
+            )
+
+    @cached_property
+    def _sample(self) -> list[bytes]:
+        """Stored vectors from all over the catalog."""
+        query = "SELECT embedding FROM vectors WHERE face_id >= ? ORDER BY face_id LIMIT 1"
+        starts = np.linspace(1, self.last_earlier_face, _SAMPLE, dtype=int).tolist()
+        return list({vector for start in starts if (vector := self.db.execute(query, [start]).get)})
 
     def _update(self, face_id: int, old: Face, brought: Face) -> bool:
         """Update a face with the values that its row has. Gives whether anything changed."""
