@@ -177,3 +177,15 @@ def test_an_npz_import_loads_no_table_library(run):
 def test_a_list_of_paths_is_refused_with_the_way_to_pass_them(catalog):
     with pytest.raises(facestore.InputError, match=r"import_files\(\*paths\)"):
         catalog.import_files(["faces.npz"])
+
+
+def test_an_export_removes_what_a_killed_one_left(catalog, tmp_path):
+    (draft := tmp_path / ".facestore-0123456789abcdef.part").touch()
+    catalog.export(tmp_path / "faces.csv")
+    assert not draft.exists()
+
+
+def test_a_long_cell_is_read_without_raising_the_apps_own_csv_limit(catalog, tmp_path):
+    (tmp_path / "faces.csv").write_text(f'image,note,embedding\n/a.jpg,{"x" * 200_000},"[1,2]"\n')
+    assert catalog.import_files(tmp_path / "faces.csv").added == 1
+    assert csv.field_size_limit() == 128 * 1024

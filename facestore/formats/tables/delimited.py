@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
+from facestore.common.spreadsheets import FORMULA, defused
 from facestore.errors import InputError
 from facestore.formats.tables.cells import POINT_THOUSANDS, is_empty
 from facestore.formats.tables.columns import FIELDS, LONGEST_TEXT, Chunk, Layout, find_layout, fold, numbering
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
 SEPARATORS = ",\t;|"
 HEADER_WITHIN = 50  # lines
 CHUNK_TEXT = 2 << 20  # characters
-# A spreadsheet would run such a cell, and shows it as text behind an apostrophe. Text that already has the apostrophe
-# gets another, so that taking one off is always right.
-FORMULA = re.compile(r"['\s]*[=+\-@]")
 QUOTED_GAP = re.compile(r'"(NULL|\\N|NA)"')
 
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))  # a long vector is past the default
+# A long vector is past the csv module's limit on a cell. The limit belongs to the module, so the app's is left alone by
+# loading the reader a second time.
+_reader: Any = find_spec("_csv")
+csv: Any = module_from_spec(_reader)
+_reader.loader.exec_module(csv)
+csv.field_size_limit(LONGEST_TEXT)
 
 
 class Header(NamedTuple):
@@ -133,8 +136,7 @@ def quoted(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        text = f"'{value}" if FORMULA.match(value) else value
-        return '"' + text.replace('"', '""') + '"'
+        return '"' + defused(value).replace('"', '""') + '"'
     text = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
     return f'"{text}0"' if POINT_THOUSANDS.fullmatch(text) else f'"{text}"'
 

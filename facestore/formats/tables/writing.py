@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from facestore.common.paths import is_relative, replacing
+from facestore.common.paths import is_relative, remove_abandoned_drafts, replacing
 from facestore.errors import InputError
 from facestore.formats.tables import cells
 from facestore.formats.tables.columns import CHUNK_ROWS
@@ -106,6 +106,7 @@ def is_fragile(value: Any) -> bool:
 def write_faces(batches: Iterable[FaceBatch], path: Path, progress: Progress) -> int:
     """Write the file whole or not at all, in the format that its ending names. Gives the number of faces."""
     module = format_of(path)
+    remove_abandoned_drafts(path)
     try:
         with replacing(path) as draft, tempfile.TemporaryFile(dir=draft.parent) as spool:
             table = Table(batches, spool, progress)
