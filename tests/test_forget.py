@@ -131,3 +131,11 @@ def test_forget_leaves_no_record_of_regroups_merges_or_folded_names(catalog):
     catalog.forget("Stepsister")
     assert catalog.sql("SELECT * FROM regrouped_faces") == []
     assert not any(secret in catalog.path.read_bytes() for secret in (b"stepsister", b"godmother", b"1947-11-05"))
+
+
+def test_forget_names_the_nightly_backups_that_remain(catalog, tmp_path):
+    catalog.confirm(1, "Neighbour")
+    copies = [catalog.maintain(tmp_path / "backups", keep=2, quick=True).backup for _ in range(3)]
+    erasure = catalog.forget("Neighbour")
+    assert list(erasure.kept_backups) == copies[1:]
+    assert all(str(copy) in str(erasure) and copy.exists() for copy in copies[1:])

@@ -1,4 +1,4 @@
-"""A catalog of every earlier format version still opens whole. tests/formats holds a dump of each released one."""
+"""A catalog of every format version still opens whole. tests/formats holds a dump of each."""
 
 import re
 from pathlib import Path
@@ -19,12 +19,14 @@ def restore(version, path):
     return path
 
 
-@pytest.fixture(params=range(1, NEWEST))
+@pytest.fixture
 def old(request, tmp_path):
-    with facestore.open(restore(request.param, tmp_path / "old.db")) as catalog:
+    """A catalog restored from the dump of a version: the first, unless the test gives another."""
+    with facestore.open(restore(getattr(request, "param", 1), tmp_path / "old.db")) as catalog:
         yield catalog
 
 
+@pytest.mark.parametrize("old", range(1, NEWEST + 1), indirect=True)
 def test_the_schema_changes_only_with_a_new_version_and_its_migration(old, catalog):
     def layout(catalog):
         objects = catalog.sql(
@@ -65,6 +67,25 @@ def test_an_old_catalogs_decisions_can_all_be_undone(old):
         old.undo()
     assert old.people() == [] and set(shown(old, *range(1, 13))) == {"grouped"}
     assert old.check().problems == ()
+
+
+def test_the_newest_versions_dump_has_a_row_in_every_table(tmp_path):
+    path = restore(NEWEST, tmp_path / "newest.db")
+    tables = [definition.name for definition in definitions.tables_and_indexes() if definition.kind == "table"]
+    assert [table for table in tables if not outside(path, f"SELECT 1 FROM {table}", [])] == ["replace_guard"]
+
+
+@pytest.mark.parametrize("old", [2], indirect=True)
+def test_a_catalog_of_version_2_is_sound_regroups_and_keeps_its_decisions(old):
+    assert old.check().problems == ()
+    assert shown(old, 1, 49) == ["confirmed Grandma", "ignored"]
+    assert (old.person("Grandma").born, old.folders()[0].path) == ("1950-03-21", "/photos")
+    assert old.add_faces(None, ["/photos/60.jpg"], boxes=[(0.1, 0.1, 0.2, 0.2)]) == [None]
+    old.regroup(quick=True)
+    assert {row.face_id for row in old.faces("Grandma")} >= {*range(1, 6), *range(7, 13)}
+    while old.history():
+        old.undo()
+    assert old.people() == [] and old.check().problems == ()
 
 
 def test_a_migration_that_fails_leaves_the_old_catalog_and_its_backup(tmp_path, monkeypatch):
@@ -159,3 +180,11 @@ def test_opening_makes_outdated_views_and_triggers_again_and_leaves_an_apps_own(
     facestore.open(catalog.path).close()
     assert catalog.path.read_bytes() == before
     assert not {"view", "trigger"} & {definition.kind for definition in definitions.tables_and_indexes()}
+
+
+def test_forget_deletes_the_copy_that_the_migration_made_and_says_so_first(decided):
+    with facestore.open(decided) as catalog:
+        (copy,) = decided.parent.glob("*.backup")
+        assert f"would delete {copy}" in str(catalog.forget("Grandma", dry_run=True)) and copy.exists()
+        assert f"Deleted {copy}" in str(catalog.forget("Grandma"))
+    assert not any(b"Grandma" in file.read_bytes() for file in decided.parent.iterdir())

@@ -217,3 +217,49 @@ def test_writing_fails_when_every_photograph_is_missing(catalog, folder, tmp_pat
     folder.rename(tmp_path / "away")
     result = CliRunner().invoke(main, ["write-xmp", str(catalog.path)])
     assert result.exit_code == 1 and "1 missing" in result.stdout
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_a_correction_in_a_sidecar_outlasts_a_merge(catalog, folder, sidecar, undone):
+    catalog.write_xmp()
+    correct(sidecar, "Grandma", "Aunt")
+    catalog.scan(folder)
+    catalog.merge("Grandma", catalog.add_person("Nan").person_id)
+    if undone:
+        catalog.undo()
+    assert len(catalog.write_xmp().disputed) == 1 and "Aunt" in sidecar.read_text()
+
+
+@pytest.mark.parametrize("written", [False, True])
+@pytest.mark.parametrize("merge", [False, True])
+def test_undoing_a_merge_or_a_deletion_knows_what_the_sidecar_says(catalog, sidecar, merge, written):
+    catalog.write_xmp()
+    before = catalog.sql("SELECT * FROM xmp_names")
+    catalog.merge("Grandma", catalog.add_person("Nan").person_id) if merge else catalog.delete_person("Grandma")
+    if written:
+        catalog.write_xmp()
+        assert "Grandma" not in sidecar.read_text()
+    catalog.undo()
+    assert written or catalog.sql("SELECT * FROM xmp_names") == before
+    assert catalog.write_xmp().disputed == [] and "Grandma" in sidecar.read_text()
+
+
+def test_writing_sidecars_removes_what_a_killed_write_left(catalog, folder):
+    (draft := folder / ".facestore-0123456789abcdef.part").touch()
+    catalog.write_xmp()
+    assert not draft.exists()
+
+
+def test_sidecars_are_read_and_written_beside_an_apps_own_columns(catalog, folder, sidecar):
+    for table in "xmp_names", "turned_images":
+        catalog.sql(f"ALTER TABLE {table} ADD COLUMN app_note TEXT", write=True)
+    sidecar.write_bytes(packet(attributes='tiff:Orientation="3"'))
+    catalog.scan(folder)
+    catalog.write_xmp()
+    assert catalog.sql("SELECT orientation FROM turned_images") == [(3,)] and catalog.sql("SELECT * FROM xmp_names")
+
+
+def test_forget_names_the_photographs_whose_xmp_keeps_the_name(catalog, folder):
+    catalog.write_xmp()
+    erasure = catalog.forget("Grandma")
+    assert erasure.named_in_xmp == (str(folder / "a.jpg"),) and f"XMP of {folder / 'a.jpg'}." in str(erasure)

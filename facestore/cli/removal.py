@@ -135,6 +135,7 @@ def forget(catalog: facestore.Catalog, person: str, suggested: bool, dry_run: bo
     """Erase a person's name, faces and history for good.
 
     No import or scan brings those faces back. Backups, exports and XMP sidecars remain: see to those yourself.
+    Only the copy that a format upgrade made is deleted.
     """
     erasure = catalog.forget(who(catalog, person), suggested, dry_run=True)
     if not dry_run:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from facestore.catalog.contents.folders import folders, free_share, is_within, scan_facts
 from facestore.catalog.contents.xmp_names import paths_to_write
+from facestore.catalog.file.backups import note_nightly_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.maintenance import tasks
 from facestore.catalog.results import CompactReport
@@ -114,11 +115,11 @@ def _back_up(file: Database, folder: Path, keep: int | None) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     prefix = f"{file.path.stem}-{hashlib.sha256(os.fsencode(file.path.resolve())).hexdigest()[:8]}-"
     copy = tasks.backup(file, folder / f"{prefix}{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.db", overwrite=False)
-    if keep:
-        pattern = re.compile(re.escape(prefix) + r"\d{8}T\d{6}\.\d{6}Z\.db")
-        older = sorted(old for old in folder.iterdir() if pattern.fullmatch(old.name) and old.name != copy.name)
-        for old in older[: max(0, len(older) - keep + 1)]:
-            old.unlink()
+    pattern = re.compile(re.escape(prefix) + r"\d{8}T\d{6}\.\d{6}Z\.db")
+    older = sorted(old for old in copy.parent.iterdir() if pattern.fullmatch(old.name) and old.name != copy.name)
+    while keep and len(older) >= keep:
+        older.pop(0).unlink()
+    note_nightly_backups(file.path, [*older, copy])
     return copy
 
 

@@ -174,6 +174,8 @@ def _agreements(faces: list[NamedFace], update: Update) -> Iterator[tuple[int, i
             yield face.id, face.person_id, "written" if face.confirmed else "suggested"
         elif not face.name and face.how in ("written", "suggested"):
             yield face.id, face.last_person_id, "read" if face.how == "written" else "withdrawn"
+        elif face.unconfirmed and not face.how and update.changed:  # an undo must not take the name for still written
+            yield face.id, None, "read"
 
 
 def _note_changes(path: str, faces: list[NamedFace], update: Update, report: SidecarReport) -> None:

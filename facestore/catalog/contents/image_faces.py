@@ -71,7 +71,7 @@ def set_orientation(file: Database, path: str, orientation: int | None) -> None:
     with file.writing() as db:
         db.execute(f"DELETE FROM turned_images WHERE image_id = {_IMAGE}", [path])
         if orientation:
-            db.execute(f"INSERT INTO turned_images VALUES ({_IMAGE}, ?)", [path, orientation])
+            db.execute(f"INSERT INTO turned_images (image_id, orientation) VALUES ({_IMAGE}, ?)", [path, orientation])
 
 
 def move_boxes(file: Database, path: str, moved: Callable[[Box], Box]) -> None:

@@ -106,7 +106,8 @@ def record_names(file: Database, rows: Iterable[tuple[int, int | None, str]]) ->
     """Store rows of `xmp_names`, but for faces and people that have gone meanwhile."""
     with file.writing() as db:
         db.executemany(
-            """INSERT INTO xmp_names SELECT id, (SELECT id FROM people WHERE id = ?2), ?3 FROM faces WHERE id = ?1
+            """INSERT INTO xmp_names (face_id, person_id, how)
+               SELECT id, (SELECT id FROM people WHERE id = ?2), ?3 FROM faces WHERE id = ?1
                ON CONFLICT DO UPDATE SET person_id = excluded.person_id, how = excluded.how""",
             rows,
         )

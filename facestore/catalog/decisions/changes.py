@@ -33,12 +33,14 @@ TABLES = {
     "ignored_cluster_faces": Table(("face_id",), 1),
     "unconfirmed_faces": Table(("face_id",), 1),
     "former_names": Table(("person_id", "name"), 2),
+    "xmp_names": Table(("face_id", "person_id", "how"), 1),
     "clusters": Table(("id", "person_id", "ignored"), 1),
     "suggestions": Table(("face_id", "cluster_id"), 1),
 }
 KEPT_BY_TRIGGERS = ("unconfirmed_faces", "former_names")
 DERIVED = ("clusters", "suggestions")  # put back only as far as no regroup has changed them
-DECIDED = tuple(table for table in TABLES if table not in KEPT_BY_TRIGGERS + DERIVED)
+OF_SIDECARS = ("xmp_names",)  # put back only as far as no sidecar has been read or written since
+DECIDED = tuple(table for table in TABLES if table not in KEPT_BY_TRIGGERS + OF_SIDECARS + DERIVED)
 
 Values = tuple[Any, ...]
 Extras = tuple[tuple[str, Any], ...]

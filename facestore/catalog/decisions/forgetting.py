@@ -2,6 +2,7 @@
 
 Deleted rows are overwritten as they go, and the rollback journal is unlinked at the commit. But another client may have
 left old copies in free pages, and vec0 keeps the slots of deleted faces, so the index and then the file are rebuilt.
+The copy that a migration made is deleted, since nobody asked for it. Backups that the user asked for are only named.
 """
 
 from __future__ import annotations
@@ -11,7 +12,9 @@ import apsw
 from facestore.catalog.contents.faces import delete_faces
 from facestore.catalog.contents.markers import digest
 from facestore.catalog.decisions.changes import Change
+from facestore.catalog.file.backups import migration_backup, nightly_backups
 from facestore.catalog.file.connection import Database
+from facestore.catalog.file.migrations import MIGRATIONS
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
 from facestore.catalog.maintenance.tasks import compact
 from facestore.catalog.results import Erasure
@@ -19,11 +22,15 @@ from facestore.catalog.rows import BOX, BOX_COLUMNS, insert_rows
 from facestore.errors import CatalogError, NotFoundError
 
 Recorded = list[tuple[int, int, Change]]  # newest first, each with its rowid and its history entry
+_NAMED_IN_XMP = """
+    SELECT DISTINCT path FROM xmp_names JOIN faces ON faces.id = face_id JOIN images ON images.id = image_id
+    WHERE person_id = ? AND how <> 'withdrawn' ORDER BY path"""
 
 
 def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Erasure:
     if not dry_run:
         file.require_no_transaction("forget")
+    unasked = tuple(copy for version in MIGRATIONS if (copy := migration_backup(file.path, version)).is_file())
     with file.reading() if dry_run else file.writing() as db:
         changes = _recorded_changes(db)
         person_id, name = _find_living_or_deleted(db, person, changes)
@@ -37,15 +44,25 @@ def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Er
         entries, rows = _traces(db, selves, misnamed, set(faces), changes)
         taken = len(faces) - len(confirmed)
         kept = len(guessed) - taken
-        erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), erased=not dry_run)
+        elsewhere = unasked, tuple(nightly_backups(file.path)), tuple(column(db, _NAMED_IN_XMP, [person_id]))
+        erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), not dry_run, *elsewhere)
         if dry_run:
             return erasure
         db.executemany("DELETE FROM former_names WHERE person_id = ? AND name = ?", misnamed)
         _erase(db, person_id, faces, entries, rows)
+    stuck = []
+    for copy in unasked:
+        try:
+            copy.unlink(missing_ok=True)
+        except OSError as error:
+            stuck.append(f"; they are still in {copy}, which cannot be deleted ({error.strerror})")
     try:
         compact(file)
     except CatalogError as error:
-        raise type(error)(f"the person is deleted, but traces may stay until compact has run: {error}") from error
+        message = f"the person is deleted, but traces may stay until compact has run: {error}{''.join(stuck)}"
+        raise type(error)(message) from error
+    if stuck:
+        raise CatalogError(f"the person is erased from the catalog{''.join(stuck)}")
     return erasure
 
 

@@ -18,6 +18,7 @@ from facestore.catalog.decisions import showing
 from facestore.catalog.decisions.changes import (
     DECIDED,
     KEPT_BY_TRIGGERS,
+    OF_SIDECARS,
     TABLES,
     Change,
     Effects,
@@ -151,6 +152,9 @@ def _take_back(db: apsw.Connection, changes: list[Change], summary: str) -> tupl
         raise ConflictError(_refusal(summary, f"a later change stands in the way ({error})")) from error
     for change in (*effects.changes, *changes):
         if change.table in KEPT_BY_TRIGGERS:
+            restore(db, change)
+    for change in changes:
+        if change.table in OF_SIDECARS and current(db, change) == change.new:
             restore(db, change)
     _overrule_sidecars(db, [change.key[0] for change in decided if change.table == "confirmations" and not change.old])
     _show_as_before(db, changes)

@@ -45,6 +45,7 @@ _MERGE = """
         WHERE id = :target AND cover_face_id IS NULL;
     UPDATE merges SET person_id = :target WHERE person_id = :source;
     UPDATE marks SET person_id = :target WHERE person_id = :source;
+    UPDATE xmp_names SET person_id = :target, how = 'read' WHERE person_id = :source AND how IN ('read', 'written');
     UPDATE confirmations SET person_id = :target WHERE person_id = :source;
     DELETE FROM people WHERE id = :source"""
 

@@ -26,6 +26,7 @@ from facestore.catalog.file import (
     statements,
     wal,
 )
+from facestore.catalog.file.backups import migration_backup
 from facestore.catalog.file.copying import copy_to_new_file
 from facestore.catalog.file.turns import Seat
 from facestore.catalog.rows import Parameters, Rows
@@ -264,7 +265,7 @@ class Database:
                     f"{self.path} has the older format version {version}, and is read-only here: open it, or a copy,"
                     " once with the right to write, which upgrades it"
                 )
-            copy_to_new_file(db, self.path.with_name(f"{self.path.name}.version-{version}.backup"))
+            copy_to_new_file(db, migration_backup(self.path, version))
         with self._transaction(writing=True) as db:
             migrations.upgrade(db)
             db.execute("INSERT OR IGNORE INTO stale_vectors (face_id) SELECT face_id FROM vectors")  # index them anew

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from facestore.common.paths import replacing
+from facestore.common.paths import remove_abandoned_drafts, replacing
 from facestore.errors import InputError
 from facestore.formats.xmp import dates
 from facestore.formats.xmp import regions as xmp
@@ -46,6 +46,7 @@ class Sidecars:
     """The sidecars of many photographs, for one pass over them. Each folder is listed once for a run of its files."""
 
     def __init__(self, picture_suffixes: Collection[str], raw_suffixes: Collection[str] = ()) -> None:
+        self._swept: set[str] = set()  # folders cleared of abandoned drafts: once each, since that lists them
         self._picture_suffixes, self._raw_suffixes = picture_suffixes, raw_suffixes
         self._listing = functools.lru_cache(64)(_listing)
         self._loaded = functools.lru_cache(16)(_load)
@@ -142,6 +143,9 @@ class Sidecars:
             if not is_new and not os.access(packet.source, os.W_OK):
                 raise PermissionError(errno.EACCES, "the file is read-only", packet.source)
             if not dry_run:
+                if (folder := os.path.dirname(packet.source)) not in self._swept:
+                    self._swept.add(folder)
+                    remove_abandoned_drafts(Path(packet.source))
                 with replacing(Path(packet.source)) as draft:
                     draft.write_bytes(bytes(packet))
         return update
