@@ -1,5 +1,6 @@
 """Numbers and lists in messages."""
 
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -8,6 +9,6 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def sample(values: list[Any]) -> str:
+def sample(values: Sequence[Any]) -> str:
     """The first few, for a message."""
     return ", ".join(map(str, values[:8])) + (f" and {len(values) - 8:,} more" if len(values) > 8 else "")
