@@ -202,4 +202,5 @@ def test_a_source_with_the_same_image_numbers_is_refused_and_a_new_crop_is_not(c
     with pytest.raises(ConflictError, match=r"row 0.*replace face 1, in image 0.*set_embeddings"):
         catalog.add_faces(theirs + shared, range(20), **by)
     assert user_rows(catalog) == before
+    noise[3] *= 20  # one crop is too poor to recognise
     assert catalog.add_faces(ours + shared + 0.5 * noise, range(20), **by) == ids

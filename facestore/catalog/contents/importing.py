@@ -47,6 +47,7 @@ class Import:
         self.keys: set[str] = set()
         self.described: dict[str, set[int]] = defaultdict(set)
         self.names: Names = defaultdict(list)
+        self.unrelated: list[str] = []
         self.corners = CornerWatch()
 
     def add(self, batch: FaceBatch) -> None:
@@ -72,7 +73,7 @@ class Import:
             elif row not in unchanged:
                 face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors.blob(row))
                 if is_numbered(faces.paths[row]):
-                    self._require_related(face_id, known[face_id], face, faces.paths[row], faces.place(row))
+                    self._compare_vectors(face_id, known[face_id], face, faces.paths[row], faces.place(row))
                 self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
             ids.append(face_id or None)
         self._insert(faces, images, ids, new_rows)
@@ -82,6 +83,7 @@ class Import:
                 self.names[name, person_key].append(face_id)
 
     def finish(self) -> ImportReport:
+        self._require_related()
         named, conflicts = apply_names(self.db, self.names)
         added, updated, unchanged, forgotten = (self.counts[n] for n in ("added", "updated", "unchanged", "forgotten"))
         return ImportReport(self.ids, added, updated, unchanged, forgotten, named, tuple(conflicts))
@@ -213,17 +215,26 @@ class Import:
                 " with move_images (move-images)"
             )
 
-    def _require_related(self, face_id: int, old: Face, new: Face, path: str, place: str) -> None:
-        """Refuse a row that would give a face in a numbered image a stranger's vector."""
-        if not old.vector or not new.vector or old.vector == new.vector:
-            return
-        if not (new.key and new.key == old.key and is_uuid(new.key)) and is_unrelated(
-            old.vector, new.vector, self._sample
+    def _compare_vectors(self, face_id: int, old: Face, new: Face, path: str, place: str) -> None:
+        """Note whether a row would give a face in a numbered image a stranger's vector."""
+        if (
+            not old.vector
+            or not new.vector
+            or old.vector == new.vector
+            or (new.key == old.key and is_uuid(new.key or ""))
         ):
+            return
+        self.counts["replaced"] += 1
+        if is_unrelated(old.vector, new.vector, self._sample):
+            self.unrelated.append(f"{place}: this would replace face {face_id}, in image {path}")
+
+    def _require_related(self) -> None:
+        """Refuse the import if most of its replacements are strangers. A few may only be poor new crops."""
+        if 2 * len(self.unrelated) > self.counts["replaced"]:
             raise ConflictError(
-                f"{place}: this would replace face {face_id}, in image {path}, by what looks like another face. Give"
-                " each source image keys and face keys of its own. If it is the same face, give it its new vector with"
-                " set_embeddings, or call change_model (change-model) first if the model is another"
+                f"{self.unrelated[0]}, by what looks like another face. Give each source image keys and face keys of"
+                " its own. If it is the same face, give it its new vector with set_embeddings, or call change_model"
+                " (change-model) first if the model is another"
             )
 
     @cached_property
