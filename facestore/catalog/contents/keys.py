@@ -11,8 +11,6 @@ import re
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-import numpy as np
-
 from facestore.common.boxes import overlap
 from facestore.common.matching import SAME_FACE, Sighting, match_faces
 
@@ -35,6 +33,8 @@ def is_unrelated(old: bytes, new: bytes, others: Sequence[bytes]) -> bool:
     Strangers' cosines are near 0 in one model and near 0.85 in another, so the scale starts at the cosine that the
     stored vector usually has with `others`. One with no direction, or a wrong length, may be replaced by any.
     """
+    import numpy as np
+
     if len(old) != len(new):
         return False
     blobs = [old, new, *(other for other in others if len(other) == len(old) and other != old)]
