@@ -1,31 +1,17 @@
-"""The headline figures, through import and regroup. tools/benchmark_accuracy.py measures the peers afresh."""
+"""The headline figures, through import and regroup, on a few of the real sets. tools/benchmark_accuracy.py has all."""
 
 import numpy as np
 import pytest
-from catalog_runs import confirm_one_each, honesty, imported, regrouped
-from face_sets import Scores, load, score
-
-# The best of the peers' rules, each at the best cosine for that set.
-PEERS = {
-    "fiw_edgeface512": Scores(0.865, 877, 1543, 0),
-    "fiw_dlib128": Scores(0.778, 2113, 2937, 0),
-    "lfw_edgeface512": Scores(0.990, 60, 183, 486),
-    "lfw_dlib128": Scores(0.939, 363, 1134, 1658),
-    "pins_edgeface512": Scores(0.995, 25, 32, 0),
-    "pins_dlib128": Scores(0.975, 80, 114, 0),
-}
+from benchmark_accuracy import groups_table, naming_score, nearest_neighbour_score, told_names
+from catalog_runs import imported, regrouped
+from face_sets import load, score
 
 
-@pytest.mark.parametrize("name", PEERS)
-def test_defaults_match_the_tuned_peers_with_honest_confidence(real_data, name):
-    faces, peer = load(real_data, name), PEERS[name]
-    with imported(faces) as catalog:
-        result = regrouped(catalog)
-    ours, honest = score(faces.truth, result.labels), honesty(faces.truth, result)
-    assert ours.bcubed >= peer.bcubed - 0.005 and ours.absorbed <= 1.25 * peer.absorbed
-    assert honest.error <= 0.05 and honest.caught >= 0.5
-    if name.startswith("fiw"):
-        assert ours.corrections <= 0.8 * peer.corrections and ours.wrong <= 0.7 * peer.wrong
+@pytest.mark.parametrize("name", ["fiw_dlib128", "fiw_sface128", "lag_edgeface512", "lfw_mbf128", "cfp_sface128"])
+def test_defaults_beat_the_tuned_peers_with_honest_confidence(real_data, name):
+    row = groups_table(name, load(real_data, name), afresh=False)
+    assert row["BCubed F"] > row["peer's F"] and row["corrections"] < row["peer's corrections"]
+    assert row["calibration error"] < 0.05
 
 
 @pytest.fixture
@@ -34,14 +20,11 @@ def families(real_data):
     return faces.take(np.argsort(faces.truth, kind="stable")[:2000])
 
 
-def test_confirming_one_face_each_saves_corrections_and_names_most_others(families):
-    with imported(families) as catalog:
-        before = regrouped(catalog)
-        confirmed = confirm_one_each(catalog, families.truth)
-        after = regrouped(catalog)
-    assert score(families.truth, after.labels).corrections <= score(families.truth, before.labels).corrections
-    theirs = np.isin(families.truth, families.truth[confirmed])
-    assert np.mean((after.name == families.truth)[theirs]) > 0.7
+@pytest.mark.parametrize("slips", [0, 0.02])
+def test_names_spread_better_than_to_the_nearest_confirmed_face(families, slips):
+    told = told_names(families.truth, 0.2, slips)
+    with imported(families, names=told) as catalog:
+        assert naming_score(families.truth, told, regrouped(catalog).name) > nearest_neighbour_score(families, told)
 
 
 def test_the_order_of_the_input_does_not_matter(families):

@@ -124,7 +124,8 @@ def test_migrated_decisions_need_neither_the_history_nor_the_faces_that_stood_fo
         catalog.regroup()
         (cluster,) = {row.cluster_id for row in catalog.faces() if 25 <= row.face_id <= 36}
         assert cluster and [row.face_id for row in catalog.faces("Cousin")] == [21]
-        assert [row.face_id for row in catalog.faces("Aunt", order="id")] == list(range(7, 13))
+        assert {row.face_id for row in catalog.faces("Grandma")} == set(range(1, 6))  # 6 is rejected as her
+        assert {row.face_id for row in catalog.faces("Aunt")} - {6} == set(range(7, 13))
         catalog.merge("Aunt", "Grandma")
         assert catalog.person("Grandma").faces == 11
 

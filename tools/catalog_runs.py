@@ -42,17 +42,6 @@ def regrouped(catalog: facestore.Catalog, **options: object) -> Result:
     return Result(labels.astype(int), name.astype(int), confidence, guessed > 0)
 
 
-def confirm_one_each(catalog: facestore.Catalog, truth: Array) -> Array:
-    """Confirm a random face of each person with five or more, and return the rows."""
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))
-    _, first, size = np.unique(truth[shuffled], return_index=True, return_counts=True)
-    rows = shuffled[first[size >= 5]]
-    with catalog.transaction():
-        for row in rows.tolist():
-            catalog.confirm(row + 1, str(truth[row]))
-    return rows
-
-
 class Honesty(NamedTuple):
     error: float  # expected calibration error over ten equal bins
     caught: float  # the share of the wrong faces that lies in the least confident tenth

@@ -10,7 +10,7 @@ import numpy as np
 
 from facestore.engine.exact.confidence import group_people
 from facestore.engine.people.assembly import Assembly
-from facestore.engine.people.dividing import divide
+from facestore.engine.people.dividing import FEWEST_TO_DIVIDE, divide
 from facestore.engine.people.unsupervised import LATE
 from facestore.records import Array, Library
 
@@ -50,7 +50,8 @@ def identities(assembly: Assembly, library: Library) -> Array:
 def split_off(assembly: Assembly, label: Array, inside: Array, ones: Array, others: Array, surely: bool) -> None:
     """Give a new number in `label` to the side of the faces `others`, of the group whose members are `inside`.
 
-    If the sides are not distinct, then either `surely` each face goes with the nearer seeds, or no face goes.
+    If the sides are not distinct, no face goes; unless `surely`, or the shots are too few to show it. Then each face
+    goes with the nearer seeds.
     """
     if assembly.fixed[inside].any():
         return
@@ -62,7 +63,7 @@ def split_off(assembly: Assembly, label: Array, inside: Array, ones: Array, othe
     if second.all():
         return
     division = divide(assembly.directions(shots), first & ~second, second)
-    if division.distinct or surely:
+    if division.distinct or surely or (len(shots) < FEWEST_TO_DIVIDE and not len(torn)):
         leaving = shots[division.converged if division.distinct else division.nearest]
         label[inside[np.isin(assembly.leader[inside], leaving)]] = max(label.max() + 1, len(assembly.groups.count))
 

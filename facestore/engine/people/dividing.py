@@ -16,7 +16,8 @@ ROUNDS = 6
 TRIED = 300  # faces, on which a large group is first tried for a division
 LIKENESS = 0.65  # of the cosine within the sides. One person's looks are nearer to each other than that
 GAP = 2.5  # standard deviations from each side to the border. Cutting one hump in two gives about 1.3
-FEWEST_FOR_A_GAP = 5
+FEWEST_TO_DIVIDE = 4
+FEWEST_FOR_A_GAP = 5  # on each side
 
 
 class Division(NamedTuple):
@@ -57,7 +58,7 @@ def _likeness(directions: Array, side: Array) -> Array:
 def sides(directions: Array) -> list[Array]:
     """The rows of (m, d) unit vectors as one side, or as several distinct ones, with no seeds given."""
     rows, sample = np.arange(len(directions)), directions[:TRIED]
-    if len(rows) < 4:
+    if len(rows) < FEWEST_TO_DIVIDE:
         return [rows]
     residuals = sample - sample.mean(0)
     along = residuals @ residuals[np.argmax(np.vecdot(residuals, residuals))]
