@@ -213,6 +213,14 @@ def with_blurred(model: Model, faces: FaceSet, rng: Random) -> FaceSet:
     return faces._replace(crop_px=crop_px.astype(np.float32))
 
 
+def with_false_flaws(model: Model, faces: FaceSet, rng: Random) -> FaceSet:
+    """Good faces that seem poor: another importer measured them on thumbnails, or scaled their vectors."""
+    scale = np.where(rng.random(len(faces.truth)) < rng.uniform(0.1, 0.7), rng.uniform(0.15, 0.7), 1).astype(np.float32)
+    if rng.random() < 0.4:
+        return faces._replace(length=faces.length * scale)
+    return faces._replace(crop_px=np.nan_to_num(faces.crop_px, nan=120) * scale)
+
+
 def with_bursts(model: Model, faces: FaceSet, rng: Random) -> FaceSet:
     shot = rng.integers(len(faces.truth), size=int(min(len(faces.truth) * rng.uniform(0.03, 0.4), 400)) + 1)
     rows = np.repeat(shot, rng.geometric(0.4, len(shot)))
@@ -307,7 +315,10 @@ def made_up(model: Model, rng: Random) -> FaceSet:
     looks = unit(rng.standard_normal((truth.max() + 1, dimension)))
     looks[: rng.choice([0, 2, 3, 5])] += log_uniform(rng, 0.5, 1.8) * unit(rng.standard_normal(dimension))
     noise = log_uniform(rng, 0.35, 0.28 * dimension**0.3) * rng.lognormal(0, rng.uniform(0, 0.25), (len(truth), 1))
-    vectors = unit(unit(looks)[truth] + noise * unit(rng.standard_normal((len(truth), dimension))))
+    span = (rng.random(len(looks)) < rng.choice([0, 0, 0.3])) * rng.uniform(0.5, 2, len(looks))
+    angle = (span[truth] * rng.random(len(truth)))[:, None]  # some age, from one look to another
+    look = np.cos(angle) * unit(looks)[truth] + np.sin(angle) * unit(rng.standard_normal(looks.shape))[truth]
+    vectors = unit(look + noise * unit(rng.standard_normal((len(truth), dimension))))
     faces = FaceSet.of(vectors + rng.choice([0, 0, rng.uniform(0, 2.5)]) / dimension**0.5, truth)
     if rng.random() < 0.4:  # the two most frequent people are often photographed together
         both = rng.permutation(sizes[1])[: int(sizes[1] * rng.uniform(0.1, 0.8))]
@@ -331,13 +342,14 @@ def strangers(model: Model, rng: Random) -> FaceSet:
 CHANGES = (
     (0.25, as_relatives),
     (0.15, as_siblings),
-    (0.12, aged),
+    (0.2, aged),
     (0.25, with_faces_between),
     (0.3, with_strangers),
     (0.2, with_two_looks),
     (0.15, with_lookalike_visitors),
     (0.25, with_spoilt),
     (0.1, with_blurred),
+    (0.08, with_false_flaws),
     (0.2, with_bursts),
     (0.06, with_video),
     (0.35, with_mirrors),

@@ -35,7 +35,7 @@ PASSES = (0.03, 0.1, 0.27, 0.6)  # shares of the libraries
 HIDDEN = (128, 48)
 BATCH = 1024
 EPOCHS = 14
-FIRST_COSTS, COST_STEPS = Costs(0.0, -1.5, 0.3), (0.4, 0.7, 0.2)
+FIRST_COSTS, COST_STEPS = Costs(0.0, -1.3, 0.3), (0.3, 0.5, 0.1)
 simulator: Simulator
 
 
@@ -176,7 +176,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder of labelled sets")
     parser.add_argument("--without", help="a source or a model to leave out")
-    parser.add_argument("--libraries", type=int, default=3000)
+    parser.add_argument("--libraries", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     options = parser.parse_args()

@@ -75,6 +75,7 @@ class Assembly:
         return np.concatenate([np.empty((0, 3), np.float32), *groups.workers.in_spans(score, len(pairs.host), 4096)])
 
     def judge(self, pairs: Pairs, measured: Array) -> Array:
+        """The trainer overrides this to record what the scorer is asked."""
         return self.scorer.odds(measured)
 
     def holding(self, items: Array) -> Array:
@@ -170,7 +171,7 @@ class Assembly:
 
     def weigh(self, faces: Array) -> Weighed:
         """Weigh shots against their own groups, if they have company there, and against the nearest others."""
-        _groups, share = self.groups, SEARCHED_PAIRS / max(len(faces) * len(self.groups.alive), 1)
+        share = SEARCHED_PAIRS / max(len(faces) * len(self.groups.alive), 1)
         parts = [self._weigh(faces[span], max(share, 0.1)) for span in spans(len(faces), 65_536) or [slice(0, 0)]]
         return Weighed(*map(np.concatenate, zip(*parts, strict=True)))
 

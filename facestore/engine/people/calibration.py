@@ -19,6 +19,7 @@ from facestore.records import Array, Calibration, Fit, Library
 PAIRS = 3000  # of each kind
 MATCHED_SHARE = 0.15  # when fewer shots than this have company, it may be by chance
 UNRELATED = 0.8  # no model that tells people apart puts one person's faces this far apart on average
+LOOSE, TIGHT = 0.3, 0.5  # the cosine within groups: of one person's moods, and from which they are different people
 DISTANCES = {"edgeface": 0.99, "arcface": 0.98, "buffalo": 0.98, "sface": 0.93, "dlib": 0.16}
 """The strangers' distance as measured on labelled photographs, by a word in the declared name of the model."""
 
@@ -30,8 +31,10 @@ def one_person(library: Library, assembly: Assembly, strangers: Strangers, pin: 
     same, different = (1 - cosines for cosines in known_pairs(library, assembly.groups.items.order))
     ordinary = (CLOSE * strangers.distance, strangers.distance / CLOSE)
     against = int(np.sum((different > ordinary[0]) & (different < ordinary[1])))
-    declared = next((far for word, far in DISTANCES.items() if word in (library.model or "").lower()), 0)
-    shapeless = Census.of(assembly.groups).frequent_shots < 0.15 and _matched_share(assembly) < 0.7
+    census = Census.of(assembly.groups)
+    least = min(DISTANCES.values()) if census.tightness < TIGHT else 0  # no known model puts strangers closer
+    declared = next((far for word, far in DISTANCES.items() if word in (library.model or "").lower()), least)
+    shapeless = census.tightness < LOOSE or (census.frequent_shots < 0.15 and _matched_share(assembly) < 0.7)
     if pin:  # strangers lie about twice as far as a pair with even odds
         declared = min(2 * (1 - pin.cosine_at(0.5, np.log2(UNKNOWN_CROP_PX))), 1.0)
     if strangers.distance < CLOSE * declared and against < max(FEW, len(library.vectors) // 20):
@@ -83,11 +86,12 @@ def describe(library: Library, assembly: Assembly, learnt: Learnt, placed: bool)
     same, different = known_pairs(library, assembly.groups.items.order)
     evidence = {"confirmed_same": len(same), "known_different": len(different)}
     evidence |= {"likely_different": total - pairs, "likely_same": pairs}
-    trustworthy = pairs >= 20 and _matched_share(assembly) >= MATCHED_SHARE
+    shaped = placed or learnt.census.tightness >= LOOSE or learnt.strangers.distance >= UNRELATED
+    trustworthy = pairs >= 20 and _matched_share(assembly) >= MATCHED_SHARE and shaped
     if len(library.vectors) <= FEW:
         note = "There are too few faces to learn from."
     elif placed:
-        note = "The declared model or the confirmations show that most faces are one person."
+        note = "The faces lie closer together than strangers do, so most are taken for one person."
     elif trustworthy:
         note = "Learnt from the library's own faces."
     elif learnt.strangers.distance < UNRELATED and len(different) < FEW:

@@ -24,6 +24,7 @@ OF_PAIR, OF_SIDE, OF_LIBRARY = 14, 21, 6
 MEASUREMENTS = OF_PAIR + 2 * OF_SIDE + OF_LIBRARY
 LINKED, BEST_LINK, MEAN_LINK, SHARED, SHARED_PART = range(OF_PAIR - 5, OF_PAIR)
 UNKNOWN_WHEN_STORED = [LINKED, BEST_LINK, MEAN_LINK, OF_PAIR + OF_SIDE + 8, OF_PAIR + OF_SIDE + 9]
+"""What is 0 for a host that is a stored cluster. The trainer hides it from some libraries too."""
 
 
 class Census(NamedTuple):

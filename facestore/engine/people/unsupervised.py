@@ -153,6 +153,7 @@ def _refine(assembly: Assembly, method: Method) -> None:
     if not method.pin:
         assembly.divide_uneven()
         assembly.part_companions()
+        assembly.join(LAST[:2])
         assembly.move_faces()
     assembly.join(LAST)
     assembly.part_companions()
