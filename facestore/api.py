@@ -333,7 +333,7 @@ class Catalog:
         return regroup.split(self._file, person, cluster, min_probability, progress)
 
     def tune(self, probabilities: Iterable[float] | None = None, progress: Progress | None = None) -> list[TuneRow]:
-        """How the exact engine groups the library at each probability. Nothing is written."""
+        """What a full regroup would give at each probability. Nothing is written."""
         return regroup.tune(self._file, probabilities, progress)
 
     def hierarchy(

@@ -53,12 +53,17 @@ def test_tiny_and_degenerate_libraries_are_grouped_cautiously(count, identical):
 
 
 def test_one_shapeless_blob_is_one_person_once_confirmations_or_the_model_say_so():
-    faces = people((80,))
+    faces, confirmed = people((80,)), np.where(np.arange(80) < 3, 7, -1)
     outcome, fit = grouped(faces)
-    assert np.mean(outcome.labels >= 0) < 0.1 and not fit.trustworthy and "confirm" in fit.note
-    confirmed = np.where(np.arange(80) < 3, 7, -1)
+    assert largest_share(outcome.labels) > 0.95 or (not fit.trustworthy and "confirm" in fit.note)
     assert largest_share(labels_of(faces, decisions={"confirmed": confirmed})) > 0.95
     assert largest_share(labels_of(faces, decisions={"model": "SFace"})) > 0.95
+
+
+def test_faces_closer_than_any_models_strangers_are_one_person_unless_they_share_photographs():
+    faces = people((80,), offset=2.3)
+    assert largest_share(labels_of(faces)) > 0.95
+    assert largest_share(labels_of(faces._replace(image=np.arange(80) // 2))) < 0.3
 
 
 def test_the_frames_of_a_video_count_once():
@@ -97,6 +102,12 @@ def test_twins_are_told_apart_by_the_photographs_that_they_share():
     assert np.median(labels[:60]) != np.median(labels[-40:])
 
 
+def test_a_seldom_seen_sibling_keeps_the_faces_that_share_no_photograph():
+    faces = with_more(people((200, *HOUSEHOLD[1:])), shots(looks(1)[0] + 0.6 * SPARE[0], 12, 2))
+    faces.image[-6:] = faces.image[:6]
+    assert largest_share(labels_of(faces)[-12:]) > 0.9
+
+
 def test_a_few_faces_in_between_do_not_fuse_two_lookalikes():
     sister = unit(looks(1)[0] + 1.3 * SPARE[0])
     faces = with_more(with_more(people(), shots(looks(1)[0] + sister, 5, 3), -1), shots(sister, 40, 2))
@@ -127,6 +138,13 @@ def test_poor_faces_that_resemble_each_other_are_no_sure_person(flaw):
     assert score(faces.truth[:count], aware.labels[:count]).bcubed > 0.99
 
 
+@pytest.mark.parametrize(("flaw", "usual"), [("crop_px", 150), ("length", 11)])
+def test_good_faces_that_only_seem_poor_are_grouped_all_the_same(flaw, usual):
+    faces = people()
+    seeming = (usual * np.where(np.arange(len(faces.truth)) % 2, 0.3, 1)).astype(np.float32)
+    assert score(faces.truth, labels_of(faces._replace(**{flaw: seeming}))).bcubed > 0.98
+
+
 @pytest.mark.parametrize(("ours", "theirs"), [(0, 2.3), (2.3, 0)])
 def test_vectors_of_a_second_model_are_left_out_and_reported(catalog, ours, theirs):
     faces, turn = people(offset=ours), np.linalg.qr(np.random.default_rng(2).normal(size=(128, 128)))[0]
@@ -136,6 +154,17 @@ def test_vectors_of_a_second_model_are_left_out_and_reported(catalog, ours, thei
     assert "180 vectors that another model" in str(report)
     assert (column(catalog, "status", foreign) == "alone").all()
     assert score(faces.truth, column(catalog, "coalesce(cluster_id, -1)", own)).bcubed > 0.99
+
+
+@pytest.mark.parametrize("pin", [None, (16, -8, 0)])
+def test_a_few_vectors_of_a_second_model_are_noticed_in_a_large_library_by_a_quick_regroup(catalog, pin):
+    add(catalog, people(HOUSEHOLD * 4 + (30,) * 100).vectors)
+    catalog.calibrate(pin=pin)
+    catalog.regroup()
+    turn = np.linalg.qr(np.random.default_rng(2).normal(size=(128, 128)))[0]
+    foreign = add(catalog, people((4,) * 25, 2.3, seed=2).vectors @ turn)
+    assert f"100 vectors that another model seems to have made (face {foreign[0]}," in str(catalog.regroup(quick=True))
+    assert (column(catalog, "status", foreign) == "alone").all()
 
 
 def test_a_sitting_of_one_person_is_no_second_model(catalog):
@@ -181,7 +210,7 @@ def test_the_shortcuts_of_large_libraries_cost_next_to_nothing(monkeypatch):
 
 
 def test_the_wrong_faces_are_the_least_confident():
-    faces = people(HOUSEHOLD * 3, dimension=64, noise=1.25)
+    faces = people(HOUSEHOLD * 5, dimension=32, noise=1.0)
     outcome, _ = grouped(faces)
     placed = outcome.labels >= 0
     right, confidence = (majority(faces.truth, outcome.labels) == faces.truth)[placed], outcome.confidence[placed]

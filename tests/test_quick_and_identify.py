@@ -7,6 +7,7 @@ from made_up import HOUSEHOLD, add, column, looks, people, shots
 
 import facestore
 from facestore.catalog import arrays
+from facestore.engine.people.second_model import NEWEST
 
 FACES = people(HOUSEHOLD * 3, noise=1.0)
 LOOKS = looks(1000)
@@ -39,7 +40,7 @@ def test_a_quick_regroup_reads_few_vectors_and_reports_the_whole_library(catalog
     monkeypatch.setattr(arrays, "vector_blocks", lambda *given: (read.append(len(b[0])) or b for b in blocks(*given)))
     add(catalog, shots(LOOKS[0], 1, 2))
     report, info = catalog.regroup(quick=True), catalog.info()
-    assert 0 < sum(read) < len(FACES.truth) / 10
+    assert 0 < sum(read) < 2 * NEWEST + len(FACES.truth) / 20
     for count in ("faces", "clusters", "confirmed", "suggested", "grouped", "alone"):
         assert getattr(report, count) == info[count]
 
@@ -120,8 +121,22 @@ def test_identify_needs_no_regroup(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "vectors", [np.zeros(128), np.ones((2, 64)), "face", [[1.0] * 128, None], np.full(128, np.nan)]
+    "vectors", [np.zeros(128), np.ones((2, 64)), "face", [[1.0] * 128, None], np.full(128, np.nan), np.array(1.0)]
 )
 def test_identify_refuses_what_is_no_vector_of_this_model(catalog, vectors):
     with pytest.raises(facestore.InputError):
         catalog.identify(vectors)
+
+
+def test_damage_to_what_was_learnt_is_mended_by_a_full_regroup(catalog):
+    catalog.sql("UPDATE calibration SET parameters = json_set(parameters, '$.background', json('[]'))", write=True)
+    assert catalog.identify(LOOKS[0])[0].name == "Grandma"
+    add(catalog, LOOKS[:1])
+    assert catalog.regroup(quick=True).kind == "full"
+
+
+@pytest.mark.parametrize(("job", "option"), [("regroup", "threads"), ("regroup", "progress"), ("tune", "progress")])
+def test_an_option_of_the_wrong_type_is_named(catalog, job, option):
+    add(catalog, LOOKS[:1])
+    with pytest.raises(facestore.InputError, match=option):
+        getattr(catalog, job)(**{option: "2"})

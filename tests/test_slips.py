@@ -72,10 +72,17 @@ def test_a_face_moved_to_the_wrong_person_drags_none_along(catalog, regroup, nam
     assert doubts(catalog)[slip].likelier_person_id == catalog.person("Grandma").id
 
 
+def fused_twins(catalog):
+    """Two sets of ids in one cluster. Only a loose pin keeps the engine from telling them apart by itself."""
+    twins = add(catalog, shots(SPARE[0] + 0.4 * SPARE[1:3].repeat(30, 0), 60, 2, 0.6)).reshape(2, 30)
+    catalog.calibrate(pin=(20, -7, 0))
+    catalog.regroup()
+    assert len(set(column(catalog, "cluster_id", twins))) == 1
+    return twins
+
+
 def test_a_twin_named_inside_a_fused_cluster_gets_her_own_faces(catalog, regroup):
-    elder, younger = add(catalog, shots(SPARE[0] + 0.32 * SPARE[1:3].repeat(30, 0), 60, 2, 0.6)).reshape(2, 30)
-    regroup()
-    assert len(set(column(catalog, "cluster_id", [elder, younger]))) == 1
+    elder, younger = fused_twins(catalog)
     catalog.confirm(elder[:3], "Elder")
     catalog.confirm(younger[0], "Younger")
     regroup()
@@ -83,7 +90,7 @@ def test_a_twin_named_inside_a_fused_cluster_gets_her_own_faces(catalog, regroup
 
 
 def test_a_rejection_takes_along_the_faces_that_resemble_it_and_no_others(catalog, regroup):
-    elder, younger = add(catalog, shots(SPARE[0] + 0.32 * SPARE[1:3].repeat(30, 0), 60, 2, 0.6)).reshape(2, 30)
+    elder, younger = fused_twins(catalog)
     catalog.confirm(elder[:3], "Elder")
     regroup()
     catalog.reject(younger[:2], "Elder")

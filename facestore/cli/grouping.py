@@ -99,7 +99,7 @@ def calibrate(catalog: facestore.Catalog, refit: bool, pin: list[float] | None, 
 def tune(catalog: facestore.Catalog, probabilities: tuple[float, ...], as_json: bool) -> None:
     """Tabulate how the library groups at each probability.
 
-    The count of groups peaks where fragments stop joining and people start to fuse. Nothing is written.
+    Each row is what a full regroup would give. Nothing is written.
     """
     with progress_bar() as progress:
         rows = catalog.tune(probabilities or None, progress)

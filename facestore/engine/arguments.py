@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from numbers import Real
 
 from facestore.errors import InputError
-from facestore.records import Calibration
+from facestore.records import Calibration, Progress, silent
 
 LARGEST_TERM = 1e6
 
@@ -26,3 +26,9 @@ def checked_calibration(terms: Sequence[float]) -> Calibration:
     if not all(math.fabs(term) <= LARGEST_TERM for term in calibration) or calibration.slope < 1 / LARGEST_TERM:
         raise InputError(f"a calibration needs a positive slope and terms within {LARGEST_TERM:g}, not {calibration}")
     return calibration
+
+
+def checked_progress(progress: Progress | None) -> Progress:
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
+    return progress or silent

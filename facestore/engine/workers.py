@@ -13,8 +13,9 @@ from typing import Any, Self, TypeVar
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
+from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError
-from facestore.records import COMPILING, Progress, silent
+from facestore.records import COMPILING, Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -70,10 +71,10 @@ class Workers:
     """A context manager whose `map` spreads short jobs over `threads` cores (all of them by default)."""
 
     def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
-        if threads is not None and not 1 <= threads <= MAX_THREADS:
-            raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+        if threads is not None and threads not in range(1, MAX_THREADS + 1):
+            raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
         self.threads = threads or available_cores()
-        self.progress = progress or silent
+        self.progress = checked_progress(progress)
         self._pool = ThreadPoolExecutor(self.threads, "facestore")
         self._notice = _CompileNotice(self.progress)
         self._exit = ExitStack()

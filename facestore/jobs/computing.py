@@ -14,7 +14,7 @@ import numpy as np
 
 from facestore import engine
 from facestore.catalog.file.connection import Database
-from facestore.catalog.suggestions import fits
+from facestore.catalog.suggestions import fits, surroundings
 from facestore.catalog.suggestions.record import count_faces
 from facestore.catalog.suggestions.regroups import (
     Regroup,
@@ -26,11 +26,11 @@ from facestore.catalog.suggestions.regroups import (
 )
 from facestore.catalog.suggestions.snapshot import Snapshot
 from facestore.common.probability import log_sizes
-from facestore.common.words import counted
+from facestore.common.words import counted, sample
 from facestore.engine.people import pipeline
 from facestore.engine.people import split as splitting
 from facestore.engine.people.learnt import Learnt
-from facestore.engine.people.second_model import foreign
+from facestore.engine.people.second_model import NEWEST, find_cap, foreign
 from facestore.engine.people.unsupervised import Method
 from facestore.engine.workers import Workers
 from facestore.jobs.quick import read_part
@@ -58,17 +58,22 @@ def method_of(file: Database, progress: Progress | None, threads: int | None = N
         yield Method(workers, chosen_probability(file) or engine.DEFAULT_PROBABILITY, load_pin(file))
 
 
-def comparable(file: Database) -> tuple[Snapshot, int]:
-    """A snapshot of the faces that one model embedded, and how many others it leaves out."""
+def comparable(file: Database) -> tuple[Snapshot, list[int]]:
+    """A snapshot of the faces that one model embedded, and the ids of the others."""
     snapshot = take_snapshot(file)
     if not (theirs := foreign(snapshot.library)).any():
-        return snapshot, 0
-    return take_snapshot(file, only=snapshot.face_ids[~theirs]), int(theirs.sum())
+        return snapshot, []
+    return take_snapshot(file, only=snapshot.face_ids[~theirs]), snapshot.face_ids[theirs].tolist()
 
 
-def _noting(fit: Fit, left_out: int) -> Fit:
-    note = f"Left out {counted(left_out, 'vector')} that another model seems to have made: embed every face with one."
-    return replace(fit, trustworthy=False, note=note) if left_out else fit
+def _noting(fit: Fit, left_out: list[int]) -> Fit:
+    if not left_out:
+        return fit
+    note = (
+        f"Left out {counted(len(left_out), 'vector')} that another model seems to have made (face {sample(left_out)}):"
+        " embed every face with one."
+    )
+    return replace(fit, trustworthy=False, note=note, evidence=fit.evidence | {"other_model": len(left_out)})
 
 
 def learn(file: Database, method: Method) -> Fit:
@@ -82,12 +87,12 @@ def full(file: Database, method: Method) -> Result:
     return Result(snapshot, outcome, _noting(fit, left_out))
 
 
-def basis(file: Database) -> Basis | None:
-    """The last regroup, unless it is too thin, too old or too damaged to build on."""
+def basis(file: Database, thin_from: float = np.inf) -> Basis | None:
+    """The last regroup, unless it is too old or damaged to build on; or too thin, with under `thin_from` faces."""
     with file.reading() as db:
         last, fit = last_regroup(file), fits.load(db)
         faces = count_faces(db)
-    if not (last and fit and fit.trustworthy) or last.engine_version != engine.VERSION:
+    if not (last and fit and (fit.trustworthy or fit.faces >= thin_from)) or last.engine_version != engine.VERSION:
         return None
     learnt = Learnt.restored(fit.parameters)
     return (
@@ -100,6 +105,8 @@ def quick(file: Database, options: dict[str, Any], method: Method) -> Result | N
     with file.reading() as db:
         found = basis(file)
         if not found or found.regroup.options != options:
+            return None
+        if find_cap(surroundings.newest_among_others(db, NEWEST)) is not None:
             return None
         snapshot, around = read_part(file, db, found.learnt, found.regroup.revision, method.workers)
     return Result(snapshot, pipeline.part(snapshot.library, around, found.learnt, method), found.fit)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,12 @@ from facestore.errors import InputError
 from facestore.jobs import computing, nearby
 from facestore.records import Array, FaceBatch, Library
 
+REGROUPED_AT_ONCE = 1000  # faces. With fewer, grouping them all again is quick, and better than a thin basis
+_NONE = np.empty(0, np.int64)
+
 
 def identify(file: Database, embeddings: Any, images: Any, crop_px: Any) -> Rows[IdentityRow]:
-    if not hasattr(embeddings, "__len__") or isinstance(embeddings, str | bytes):
+    if not _is_list(embeddings):
         raise InputError("identify needs a vector, or an array with one in each row")
     if len(embeddings) and np.ndim(embeddings[0]) == 0:  # one vector
         embeddings = [embeddings]
@@ -34,12 +36,12 @@ def identify(file: Database, embeddings: Any, images: Any, crop_px: Any) -> Rows
         method = Method(Workers(1), settings.min_probability(db) or DEFAULT_PROBABILITY, settings.pinned(db))
         if not len(library.vectors):
             return outsiders.identity_rows(db, *np.empty((3, 0), np.int64))
-        if basis := computing.basis(file):
+        if basis := computing.basis(file, thin_from=REGROUPED_AT_ONCE):
             atlas = nearby.atlas_of(file, db, basis.learnt, method.workers)
             found = atlas.near(library.vectors, method.workers)
-            hosts = surroundings.read_surroundings(db, np.unique(nearby.hosts_among(found, found.ids[0, :0])[1]))
-            around = nearby.around(db, atlas, found.ids, hosts, found.ids[0, :0], method.workers)
-            around, suggested = surroundings.with_photographs(db, around, library.image, found.ids[0, :0])
+            hosts = surroundings.read_surroundings(db, np.unique(nearby.hosts_among(found, _NONE)[1]))
+            around = nearby.around(db, atlas, found.ids, hosts, _NONE, method.workers)
+            around, suggested = surroundings.with_photographs(db, around, library.image, _NONE)
     if not basis:
         answer = _by_regrouping(file, library, method)
     else:
@@ -52,7 +54,7 @@ def identify(file: Database, embeddings: Any, images: Any, crop_px: Any) -> Rows
 
 
 def _is_list(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | os.PathLike)
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
 
 def _by_regrouping(file: Database, outside: Library, method: Method) -> tuple[Array, Array, Array]:

@@ -25,9 +25,9 @@ from facestore.catalog.suggestions.regroups import (
     store_outcome,
 )
 from facestore.common.words import sample
-from facestore.engine.arguments import checked_calibration, checked_probability
+from facestore.engine.arguments import checked_calibration, checked_probability, checked_progress
 from facestore.errors import InputError
-from facestore.records import Array, Calibration, Fit, Library, Progress, Written, silent
+from facestore.records import Array, Calibration, Fit, Library, Progress, Written
 
 TUNE_PROBABILITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 QUICK_ATTEMPTS = 3  # each is lost to a decision made meanwhile, which a full regroup can take in
@@ -93,13 +93,11 @@ def regroup(
     dry_run: bool = False,
     threads: int | None = None,
 ) -> RegroupReport:
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress is a function of a phase, the work done and the work in all, not {progress!r}")
     if min_probability is None:
         chosen = chosen_probability(file)
     else:
         chosen = None if min_probability == "default" else checked_probability(min_probability)
-    report = _regroup(file, quick, chosen or engine.DEFAULT_PROBABILITY, progress or silent, dry_run, threads)
+    report = _regroup(file, quick, chosen or engine.DEFAULT_PROBABILITY, checked_progress(progress), dry_run, threads)
     if min_probability is not None and not dry_run:
         choose_probability(file, chosen)
     return report
@@ -186,13 +184,13 @@ def tune(file: Database, probabilities: Iterable[float] | None, progress: Progre
 def hierarchy(
     file: Database, person: str | int | None, cluster: int | None, progress: Progress | None
 ) -> tuple[list[int], Array]:
-    face_ids, library = _part(file, person, cluster)
+    progress, (face_ids, library) = checked_progress(progress), _part(file, person, cluster)
     if not len(face_ids):
         raise InputError(f"{person if cluster is None else f'cluster {cluster}'} has no face with a vector")
     from facestore.engine.hierarchy.pooled import face_tree
 
     apart = [(one, other) for verdict, one, other in library.marks if verdict != "same"]
-    return face_ids.tolist(), face_tree(library.vectors, library.image, library.confirmed, apart, progress or silent)
+    return face_ids.tolist(), face_tree(library.vectors, library.image, library.confirmed, apart, progress)
 
 
 def _part(file: Database, person: str | int | None, cluster: int | None) -> tuple[Array, Library]:
@@ -205,5 +203,6 @@ def _part(file: Database, person: str | int | None, cluster: int | None) -> tupl
 
 
 def _report(written: Written, fit: Fit, started: float, **details: Any) -> RegroupReport:
-    seconds, trustworthy = round(time.monotonic() - started, 3), fit.trustworthy or fit.pinned
+    seconds = round(time.monotonic() - started, 3)
+    trustworthy = fit.trustworthy or (fit.pinned and "other_model" not in fit.evidence)
     return RegroupReport(**vars(written), **details, trustworthy=trustworthy, note=fit.note, seconds=seconds)

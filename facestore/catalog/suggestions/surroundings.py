@@ -40,6 +40,13 @@ def ids_since(db: apsw.Connection, revision: int, regroup_id: int, cluster_id: i
     return np.r_[columns(db, ["id"], "clusters WHERE id > ?", [cluster_id])[0], -faces]
 
 
+def newest_among_others(db: apsw.Connection, count: int) -> Array:
+    """The unit vectors of the newest so many faces, and of as many more from all over the library."""
+    (newest,) = columns(db, ["face_id"], "(SELECT face_id FROM vectors ORDER BY face_id DESC LIMIT ?)", [count])
+    ids = np.union1d(newest, np.linspace(1, newest.max(initial=1), count).astype(np.int64))
+    return read_vectors(db, embedding_model(db)[1], len(ids), f"face_id {AMONG}", [listed(ids)])[1]
+
+
 def in_blocks(db: apsw.Connection, ids: Array) -> Iterator[Surroundings]:
     for start in range(0, len(ids), _AT_ONCE):
         yield read_surroundings(db, ids[start : start + _AT_ONCE])

@@ -51,17 +51,18 @@ class Learnt(NamedTuple):
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Learnt | None:
-        """None if an earlier engine wrote it, or a repair emptied it."""
-        if stored.keys() != set(cls._fields):
+        """None if an earlier engine wrote it, or it is damaged."""
+        try:
+            centre, distance, spread, axes, variance = stored["background"]
+            codes = _array(axes, np.int8).reshape(AXES, -1)
+            return cls(
+                Strangers(_array(stored["strangers"][0], "<f4"), *stored["strangers"][1:]),
+                Background(_array(centre, "<f4"), distance, spread, codes, _array(variance, "<f4")),
+                Census(int(stored["census"][0]), *stored["census"][1:]),
+                Usual(*stored["usual"]),
+            )
+        except (LookupError, TypeError, ValueError):
             return None
-        centre, distance, spread, axes, variance = stored["background"]
-        codes = _array(axes, np.int8).reshape(AXES, -1)
-        return cls(
-            Strangers(_array(stored["strangers"][0], "<f4"), *stored["strangers"][1:]),
-            Background(_array(centre, "<f4"), distance, spread, codes, _array(variance, "<f4")),
-            Census(int(stored["census"][0]), *stored["census"][1:]),
-            Usual(*stored["usual"]),
-        )
 
 
 def _array(text: str, dtype: Any) -> Array:

@@ -14,20 +14,33 @@ from facestore.records import Array, Library
 
 CAP = 0.3  # of the library's widest distances. One person's faces lie further apart, unless they are from one sitting
 FEWEST_PEOPLE = 15
+NEWEST = 256
 MATCH = 0.5  # of the typical distance within a cap
 RELATED = 1.25  # the mean squared cosine between two sets of directions, over that of unrelated ones
 
 
 def foreign(library: Library) -> Array:
     """The (n,) bool faces of the rarer model. A cap that the user has named as one person is no model's."""
-    vectors, rows = library.vectors, canonical_order(library.vectors)[:SAMPLE]
-    if len(vectors) <= 2 * FEWEST_PEOPLE or (mean := _cap(vectors[rows])) is None:
+    vectors = library.vectors
+    if (mean := find_cap(vectors)) is None:
         return np.zeros(len(vectors), bool)
     inside = vectors @ mean > 1 - CAP
     names = library.confirmed[inside & (library.confirmed >= 0)]
     if len(names) >= FEW and (names == names[0]).all() and 2 * inside.sum() < len(inside):
         return np.zeros(len(vectors), bool)
     return inside if 2 * inside.sum() < len(inside) else ~inside
+
+
+def find_cap(vectors: Array) -> Array | None:
+    """The direction of one model's cap, if there are two. The last vectors, the newest, get a look of their own."""
+    if len(vectors) <= 2 * FEWEST_PEOPLE:
+        return None
+    rows = canonical_order(vectors)[:SAMPLE]
+    mean = _cap(vectors[rows])
+    if mean is None and len(vectors) > SAMPLE:
+        sample = vectors[np.union1d(rows[:NEWEST], len(vectors) - 1 - np.arange(NEWEST))]
+        mean = _cap(sample[canonical_order(sample)])
+    return mean
 
 
 def _cap(sample: Array) -> Array | None:
