@@ -140,6 +140,25 @@ def test_a_migrated_history_undoes_to_a_catalog_with_no_decision(decided):
         assert [row.size for row in catalog.clusters()] == [12, 12, 6, 6, 6, 6, 6, 6]
 
 
+def test_no_table_or_view_of_an_app_is_replaced_by_one_of_the_new_format(tmp_path, catalog):
+    catalog.add_faces(vectors(1), ["1.jpg"])
+    listing = "SELECT name FROM pragma_table_list WHERE type <> 'shadow' AND name NOT GLOB '*_index_*'"
+    old = outside(restore(1, tmp_path / "old.db"), "SELECT name FROM sqlite_master", [])
+    new = sorted({row.name for row in catalog.sql(listing)} - {*sum(old, ()), "sqlite_schema", "sqlite_temp_schema"})
+    outside(tmp_path / "old.db", "".join(f"CREATE VIEW {name} AS SELECT 1;" for name in new))
+    with pytest.raises(facestore.CatalogError, match=", ".join(new)):
+        facestore.open(tmp_path / "old.db")
+
+
+def test_a_regroup_is_due_after_a_migration_and_after_a_pin(decided):
+    with facestore.open(decided) as catalog:
+        assert catalog.info().needs_regroup
+        catalog.regroup()
+        assert not catalog.info().needs_regroup
+        catalog.calibrate(unpin=True)
+        assert catalog.info().needs_regroup
+
+
 def test_an_apps_columns_indexes_and_triggers_outlast_the_migration(decided):
     outside(
         decided,
@@ -161,7 +180,7 @@ def test_an_apps_columns_indexes_and_triggers_outlast_the_migration(decided):
 def test_an_apps_table_with_a_name_that_the_new_format_needs_is_named_and_left_alone(decided):
     outside(decided, "CREATE TABLE Settings (theme)")
     before = decided.read_bytes()
-    with pytest.raises(facestore.CatalogError, match=r"table name settings.*rename"):
+    with pytest.raises(facestore.CatalogError, match=r"name settings.*rename"):
         facestore.open(decided)
     assert decided.read_bytes() == before
 

@@ -97,6 +97,17 @@ def test_each_status_filter_takes_the_faces_that_the_view_shows(tmp_path):
             assert sorted(ids(found)) == ids(catalog.faces(status=status, order="id")) != []
 
 
+def test_later_faces_of_an_ignored_person_count_as_ignored(catalog):
+    catalog.regroup()
+    cluster = catalog.clusters()[0]
+    vector = VECTORS[catalog.faces(cluster=cluster.id)[0].face_id - 1]
+    catalog.ignore_cluster(cluster.id)
+    (later,) = catalog.add_faces([vector], ["later.jpg"])
+    catalog.regroup()
+    assert later in ids(catalog.neighbours(vector, k=2, status="ignored"))
+    assert later not in ids(catalog.neighbours(vector, k=2, status="alone"))
+
+
 def test_a_broad_filter_passes_over_the_slots_of_deleted_faces(catalog, searches):
     catalog.remove_faces(range(2, 8))
     assert ids(catalog.neighbours(1, k=5, status="alone")) == best(VECTORS, 0, 5, among=range(8, len(VECTORS) + 1))

@@ -89,6 +89,14 @@ def test_a_twin_named_inside_a_fused_cluster_gets_her_own_faces(catalog, regroup
     assert (names(catalog, elder), names(catalog, younger)) == ({"Elder"}, {"Younger"})
 
 
+def test_the_frames_of_a_confirmed_face_stay_with_it_beside_a_lookalike(catalog, regroup):
+    one, other = (add(catalog, shots(SPARE[0] + 0.35 * SPARE[twin], 8, twin, 0.15)) for twin in (1, 2))
+    catalog.confirm(one[:4], "Elder")
+    catalog.confirm(other[0], "Younger")
+    regroup()
+    assert (names(catalog, one), names(catalog, other)) == ({"Elder"}, {"Younger"})
+
+
 def test_a_rejection_takes_along_the_faces_that_resemble_it_and_no_others(catalog, regroup):
     elder, younger = fused_twins(catalog)
     catalog.confirm(elder[:3], "Elder")

@@ -13,6 +13,7 @@ import numpy as np
 from facestore.catalog.rows import Parameters
 from facestore.records import Array
 
+SIZE = "min(coalesce(crop_px, sharp_px), coalesce(sharp_px, crop_px))"  # of a row of `faces`, as grouping sees it
 _BLOCK_BYTES = 1 << 19  # small enough to stay in the processor's cache while it is copied and scaled
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Completes a condition on an id; bind `listed(ids)` to it."""

@@ -92,10 +92,6 @@ def with_image_ids(rows: Iterable[Iterable[Any]], position: int) -> Iterator[lis
         yield row
 
 
-def make_row(columns: Iterable[str], values: Iterable[Any]) -> Row:
-    return Rows(columns, [values])[0]
-
-
 def _restore(columns: tuple[str, ...], values: tuple[Any, ...], kind: type[BaseRow]) -> BaseRow:
     return _row_type(columns, kind)(values)
 

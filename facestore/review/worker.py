@@ -8,7 +8,9 @@ from __future__ import annotations
 import multiprocessing
 import signal
 import threading
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -75,17 +77,19 @@ class Worker:
 def _work(path: Path, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's, which then ends this process
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a write in progress is rolled back
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt), ExitStack() as stack:
+        opened = cache(lambda: stack.enter_context(facestore.open(path)))  # once, so that quick regroups stay warm
         while True:
-            pipe.send(_answer(path, pipe, *pipe.recv()))
+            pipe.send(_answer(opened, pipe, *pipe.recv()))
 
 
-def _answer(path: Path, pipe: Connection, method: str, arguments: dict[str, Any]) -> tuple[str, Any]:
+def _answer(
+    opened: Callable[[], facestore.Catalog], pipe: Connection, method: str, arguments: dict[str, Any]
+) -> tuple[str, Any]:
     def progress(phase: str, done: int, total: int) -> None:
         pipe.send(("phase", phase))
 
     try:
-        with facestore.open(path) as catalog:
-            return "result", getattr(catalog, method)(**arguments, progress=progress)
+        return "result", getattr(opened(), method)(**arguments, progress=progress)
     except FacestoreError as error:
         return "error", error

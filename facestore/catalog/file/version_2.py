@@ -25,6 +25,10 @@ NEW_TABLES = (
     "regrouped_faces",
 )
 NEW_INDEXES = ("people_by_cover", "vectors_by_face")
+OTHER_NEW_NAMES = (  # of views and an index, which would silently take the place of an app's
+    *("marked_clusters", "marked_places", "naming_rules", "routine_place", "routine_reconfirm", "routine_release"),
+    *("doubtful_confirmations", "identity_changes", "cluster_index"),
+)
 
 _NEW_COLUMNS = """
     ALTER TABLE faces ADD COLUMN sharp_px REAL CHECK (sharp_px > 0 AND sharp_px <= 1e6);
@@ -47,13 +51,14 @@ _SETTINGS = """
 
 def migrate(db: apsw.Connection) -> None:
     taken = {definition.name.lower() for definition in definitions.stored(db).values()}
-    if clashes := sorted(taken.intersection(NEW_TABLES)):
+    if clashes := sorted(taken.intersection(NEW_TABLES + NEW_INDEXES + OTHER_NEW_NAMES)):
         raise CatalogError(
-            f"format version 2 needs the table name {', '.join(clashes)}, which another program uses in {db.filename}:"
-            " rename that table, then open the catalog again"
+            f"format version 2 needs the name {', '.join(clashes)}, which another program uses in {db.filename}:"
+            " rename that table or view, then open the catalog again"
         )
     db.execute(_NEW_STATUS).fetchall()
     db.execute(_NEW_COLUMNS)
     definitions.create_tables(db, *NEW_TABLES, *NEW_INDEXES)
     db.execute(_SETTINGS)
     version_2_decisions.convert(db)
+    db.execute("INSERT INTO changes (face_id) VALUES (NULL)")  # a regroup is due, to fill the new derived tables

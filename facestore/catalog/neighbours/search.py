@@ -12,11 +12,12 @@ from typing import Any
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors, unit_length
+from facestore.catalog.arrays import AMONG, SIZE, columns, embedding_model, listed, read_vectors, unit_length
 from facestore.catalog.lookup import column, find_faces
 from facestore.catalog.neighbours import codes, index
 from facestore.catalog.neighbours.vec_tables import LARGEST_QUERY
 from facestore.catalog.rows import Rows, fetch
+from facestore.common.probability import UNKNOWN_CROP_PX, sigmoid
 from facestore.errors import InputError
 from facestore.records import Array
 
@@ -27,12 +28,11 @@ MARGIN = 0.7
 """How far past the farthest code among the best faces a better face may hide, in square roots of a code's bits."""
 
 _COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
-_UNKNOWN_CROP_PX = 128.0
 _STATUS_TABLES = {
     "confirmed": "confirmations",
     "suggested": "suggestions WHERE status = 'suggested'",
     "grouped": "suggestions WHERE status = 'grouped'",
-    "ignored": "ignored_faces",
+    "ignored": "(SELECT face_id FROM ignored_faces UNION SELECT face_id FROM suggestions WHERE status = 'ignored')",
 }
 
 
@@ -153,18 +153,18 @@ def _probabilities(db: apsw.Connection, face_id: int, ids: Array, cosines: Array
     if size_weight:
         sizes = _crop_sizes(db, np.append(ids, face_id))
         log_odds += size_weight * np.log2(np.minimum(sizes[:-1], sizes[-1]))
-    return list(np.exp(-np.logaddexp(0, -log_odds)).tolist())
+    return list(sigmoid(log_odds).tolist())
 
 
 def _crop_sizes(db: apsw.Connection, ids: Array) -> Array:
     """The faces' sizes in pixels. Unknown ones count as the median, which a large library takes from a sample."""
-    known = dict(db.execute(f"SELECT id, crop_px FROM faces WHERE id {AMONG}", [listed(ids)]))
+    known = dict(db.execute(f"SELECT id, {SIZE} FROM faces WHERE id {AMONG}", [listed(ids)]))
     sizes = np.array([known.get(face_id) for face_id in ids.tolist()], np.float64)
     if np.isnan(sizes).any():
-        query = "SELECT crop_px FROM faces WHERE crop_px IS NOT NULL"
+        query = f"SELECT {SIZE} AS size FROM faces WHERE size IS NOT NULL"
         last = db.execute("SELECT max(id) FROM faces").get or 0
         sample = column(db, f"{query} AND id {AMONG}", [listed(np.arange(1, last + 1, last // 4000 + 1))])
         if len(sample) < 1000:
             sample = column(db, query)
-        sizes[np.isnan(sizes)] = np.median(sample) if sample else _UNKNOWN_CROP_PX
+        sizes[np.isnan(sizes)] = np.median(sample) if sample else UNKNOWN_CROP_PX
     return sizes

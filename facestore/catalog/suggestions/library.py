@@ -8,12 +8,11 @@ from __future__ import annotations
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, look_up, read_vectors, rows_of
+from facestore.catalog.arrays import AMONG, SIZE, columns, embedding_model, listed, look_up, read_vectors, rows_of
 from facestore.records import Array, Library, Mark
 
 # The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
 _LOCAL_DAY = "coalesce({})".format(", ".join(f"julianday(substr(taken, 1, {end}))" for end in (19, 16, 10)))
-_SIZE = "min(coalesce(crop_px, sharp_px), coalesce(sharp_px, crop_px))"
 NOT_IGNORED_SINGLY = """(face_id NOT IN (SELECT face_id FROM ignored_faces)
                           OR face_id IN (SELECT face_id FROM ignored_cluster_faces))"""
 _MEMBERS = "marked_faces LEFT JOIN confirmations USING (face_id) WHERE mark_id = ? AND side = ?"
@@ -26,7 +25,7 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
     """
     model, dimension = embedding_model(db)
     scope, parameters = among("id", only)
-    size = f"coalesce(CAST({_SIZE} * 1e9 + 0.999 AS INTEGER), -1)"
+    size = f"coalesce(CAST({SIZE} * 1e9 + 0.999 AS INTEGER), -1)"
     known, image, billionths = by_id(columns(db, ["id", "image_id", size], f"faces WHERE {scope}", parameters))
     wanted = f"{among('face_id', only)[0]} AND {NOT_IGNORED_SINGLY}"
     length = np.empty(len(known), np.float32)

@@ -58,7 +58,7 @@ def amend(db: apsw.Connection, snapshot: Snapshot, outcome: Outcome) -> tuple[Ou
         runner_up_probability=outcome.runner_up_probability[kept],
         ignored=_still_ignored(labels, outcome, snapshot.library.ignored, flagged),
     )
-    if outcome.doubts is not None and outcome.doubt_probability is not None:
+    if len(outcome.doubts):
         doubts, faces = outcome.doubts.copy(), outcome.doubts[:, 0]
         doubts[~np.isin(doubts[:, 1], people), 1] = -1
         standing = confirmed[faces] == snapshot.library.confirmed[faces]

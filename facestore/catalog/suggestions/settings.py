@@ -22,6 +22,8 @@ def pinned(db: apsw.Connection) -> Calibration | None:
 
 
 def pin(db: apsw.Connection, calibration: Calibration | None) -> None:
+    if calibration != pinned(db):
+        db.execute("INSERT INTO changes (face_id) VALUES (NULL)")  # a regroup is due
     slope, intercept, size_weight = map(float, calibration) if calibration else (None, None, None)
     _change(db, slope=slope, intercept=intercept, size_weight=size_weight)
 

@@ -18,7 +18,7 @@ from facestore.engine.people.scorer import BELONGS
 from facestore.records import Array, Library
 
 LEAST_PROBABILITY = 0.01  # for a runner-up or a lookalike to be worth a row
-AMONG_COPIES = 0.99  # the confidence of a face whose only company is copies of it
+AMONG_COPIES = 0.99  # the confidence of a face that is a copy of a confirmed one, or has no company but its copies
 
 
 class Beliefs(NamedTuple):
@@ -35,6 +35,8 @@ def believe(assembly: Assembly, library: Library, faces: Array) -> Beliefs:
     weighed = assembly.weigh(assembly.shots(faces & (company | (person >= 0).any())))  # else it has no runner-up
     people = person[np.column_stack([groups.label[weighed.faces], weighed.group[:, 1:]])]
     shared = shares(sigmoid(np.column_stack([weighed.main, weighed.odds[:, 1:]])), people, weighed.faces, library)
+    vouched = np.isin(weighed.faces, leader[library.confirmed >= 0])
+    shared[vouched] = shared[vouched] * (1 - AMONG_COPIES) + AMONG_COPIES * (np.arange(shared.shape[1]) == 0)
     own, rival, probability = shared[:, 0], people[:, 1:], shared[:, 1:] * (people[:, 1:] >= 0)
     confidence = np.zeros(len(leader), np.float32)
     confidence[weighed.faces] = own
@@ -44,6 +46,8 @@ def believe(assembly: Assembly, library: Library, faces: Array) -> Beliefs:
     place[weighed.faces] = np.arange(len(weighed.faces))
     asking = np.flatnonzero(faces & (library.confirmed < 0) & ~library.ignored & (place[leader] >= 0))
     row, column = np.nonzero(probability[place[leader[asking]]] >= LEAST_PROBABILITY)
+    allowed = ~ruled_out(library, asking[row], rival[place[leader[asking[row]]], column])  # copies have their own rules
+    row, column = row[allowed], column[allowed]
     face, spot = asking[row], (place[leader[asking[row]]], column)
     outdone = (probability[spot] > confidence[face]) & (person[groups.label[face]] >= 0)
     pairs = np.column_stack([face, rival[spot]])
