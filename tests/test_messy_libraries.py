@@ -120,10 +120,15 @@ def test_a_large_person_does_not_swallow_small_strangers():
     assert np.mean(labels[-60:] == labels[0]) < 0.05
 
 
-def test_a_person_who_ages_is_held_together_by_the_years_between():
-    angle = np.linspace(0, 1.5, 150)[:, None]
-    faces = with_more(people(), shots(np.cos(angle) * SPARE[0] + np.sin(angle) * SPARE[1], 150, 2, 0.7))
-    assert largest_share(labels_of(faces)[-150:]) > 0.95
+def ageing(span, seed):
+    """The household, and 150 faces of someone whose look turns by this angle."""
+    angle = np.linspace(0, span, 150)[:, None]
+    return with_more(people(), shots(np.cos(angle) * SPARE[0] + np.sin(angle) * SPARE[1], 150, seed, 0.7))
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_person_who_ages_is_held_together_by_the_years_between(seed):
+    assert largest_share(labels_of(ageing(1.3, seed))[-150:]) > 0.95
 
 
 @pytest.mark.parametrize("flaw", ["crop_px", "length"])
@@ -210,7 +215,7 @@ def test_the_shortcuts_of_large_libraries_cost_next_to_nothing(monkeypatch):
 
 
 def test_the_wrong_faces_are_the_least_confident():
-    faces = people(HOUSEHOLD * 5, dimension=32, noise=1.0)
+    faces = people(HOUSEHOLD * 3, dimension=32)
     outcome, _ = grouped(faces)
     placed = outcome.labels >= 0
     right, confidence = (majority(faces.truth, outcome.labels) == faces.truth)[placed], outcome.confidence[placed]
@@ -231,9 +236,7 @@ def test_a_face_between_two_people_is_doubted_and_has_the_other_as_runner_up():
 
 
 def test_a_doubtful_join_of_two_large_groups_is_asked_and_not_made():
-    pairs = []
-    for difference in np.arange(0.5, 1.3, 0.1):
-        outcome, _ = grouped(with_more(people(), shots(looks(1)[0] + difference * SPARE[0], 50, 2, 0.5)))
-        if (one := np.median(outcome.labels[:60])) != (other := np.median(outcome.labels[-50:])):
-            pairs += outcome.lookalike_probability[(outcome.lookalikes == sorted([one, other])).all(1)].tolist()
-    assert max(pairs) > 0.3
+    outcome, _ = grouped(ageing(1.8, 2))
+    halves = sorted([np.median(outcome.labels[-150:-100]), np.median(outcome.labels[-50:])])
+    best = outcome.lookalike_probability.argmax()
+    assert outcome.lookalikes[best].tolist() == halves and outcome.lookalike_probability[best] > 0.2

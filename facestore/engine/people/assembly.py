@@ -137,12 +137,15 @@ class Assembly:
         return np.where(closed[pairs.host] | closed[pairs.own], -np.inf, margin)
 
     def join(self, levels: tuple[float, ...]) -> None:
-        """A round of joins for each level of margin."""
-        groups, asking, pairs = self.groups, self.holding(self.active), None
+        """A round of joins for each level of margin. Siblings stay apart once the groups are whole enough to tell."""
+        groups, asking, pairs, early = self.groups, self.holding(self.active), None, max(levels) > 0
         for level in levels:
             if pairs is None:
                 pairs = self.nearby_pairs(np.flatnonzero(asking & (groups.count > 0)), clear=min(levels) > 0)
                 margin = self.margin(pairs, self.odds(pairs))
+                if not early:
+                    likely = np.flatnonzero((margin > 0) & (groups.count[pairs.guest] >= FEW))
+                    margin[likely[self._are_siblings(pairs.guest[likely], pairs.host[likely])]] = -np.inf
             successor = self._successors(pairs, margin, level)
             if (successor != np.arange(len(successor))).any():
                 asking, hopeful = np.zeros_like(asking), margin > HOPELESS
