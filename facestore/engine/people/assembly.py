@@ -87,8 +87,10 @@ class Assembly:
 
     def directions(self, faces: Array) -> Array:
         """The unit vectors from the library's centre to these faces."""
-        seen = self.groups.items.vectors[faces] - self.groups.background.centre
-        return seen / np.maximum(np.linalg.norm(seen, axis=1, keepdims=True), 1e-9)
+        seen = self.groups.items.vectors[faces]
+        seen -= self.groups.background.centre
+        seen /= np.sqrt(np.maximum(np.vecdot(seen, seen), 1e-18))[:, None]
+        return seen
 
     def typicality(self, faces: Array) -> Array:
         """By how much each face's mean cosine to the rest of its group exceeds that of the group's faces at large."""
@@ -256,8 +258,8 @@ class Assembly:
         tried, room = large[np.argsort(-groups.table.facts[large, UNEVEN], kind="stable")], len(groups.count)
         for group in tried[: 48 + len(large) // 20]:
             shots = groups.inside(group)[groups.items.weight[groups.inside(group)] > 0]
-            for side in sides(self.directions(shots))[1:]:
-                label[shots[side]], room = room, room + 1
+            for side in sides(shots, self.directions)[1:]:
+                label[side], room = room, room + 1
         self.move(label)
 
     def move(self, label: Array) -> None:

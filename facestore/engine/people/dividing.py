@@ -6,6 +6,7 @@ each other than like themselves, or if hardly a face lies between them.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -55,11 +56,11 @@ def _likeness(directions: Array, side: Array) -> Array:
     return (directions @ (belongs.T @ directions).T - belongs) / (belongs.sum(0) - belongs)
 
 
-def sides(directions: Array) -> list[Array]:
-    """The rows of (m, d) unit vectors as one side, or as several distinct ones, with no seeds given."""
-    rows, sample = np.arange(len(directions)), directions[:TRIED]
-    if len(rows) < FEWEST_TO_DIVIDE:
-        return [rows]
+def sides(faces: Array, directions: Callable[[Array], Array]) -> list[Array]:
+    """Some faces as one side, or as several distinct ones, with no seeds given. `directions` gives unit vectors."""
+    if len(faces) < FEWEST_TO_DIVIDE:
+        return [faces]
+    rows, sample = np.arange(len(faces)), directions(faces[:TRIED])
     residuals = sample - sample.mean(0)
     along = residuals @ residuals[np.argmax(np.vecdot(residuals, residuals))]
     for _ in range(6):  # power iteration finds the main direction, and its two ends are the seeds
@@ -67,9 +68,7 @@ def sides(directions: Array) -> list[Array]:
     seeds = rows == along.argmin(), rows == along.argmax()
     division = divide(sample, *(seed[:TRIED] for seed in seeds))
     if division.distinct and len(rows) > TRIED:
-        division = divide(directions, *seeds)
+        division = divide(directions(faces), *seeds)
     if not division.distinct:
-        return [rows]
-    return [
-        side[part] for side in (rows[~division.converged], rows[division.converged]) for part in sides(directions[side])
-    ]
+        return [faces]
+    return sides(faces[~division.converged], directions) + sides(faces[division.converged], directions)

@@ -75,5 +75,6 @@ def _tie(first: Array, second: Array, parent: Array, size: Array) -> None:
         while parent[other] != other:
             other = parent[other]
         if one != other and size[one] + size[other] <= LARGEST_NEIGHBOURHOOD:
+            one, other = (one, other) if size[one] >= size[other] else (other, one)
             parent[other] = one
             size[one] += size[other]

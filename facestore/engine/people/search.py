@@ -48,14 +48,14 @@ def code_width(dimension: int) -> int:
 def build_index(codes: Array, among: Array, workers: Workers, effort: float = np.inf) -> Index:
     """An index of the rows `among` of (n, code_width) int8 codes, in which a query meets about `effort` of them."""
     if len(among) <= 1.5 * effort:
-        return Index(*_packed(codes, among, np.array([0, len(among)])), None, 1)
+        return Index(*_packed(codes, among, np.array([0, len(among)]), workers), None, 1)
     lists = int(3 * len(among) ** 0.5)
     chosen = codes[among[np.linspace(0, len(among) - 1, lists).astype(int)]]
     centres = build_index(chosen, np.arange(lists), workers)
     filed = nearest(centres, codes, among, LISTS_PER_VECTOR, workers).number
     place, starts = grouped(filed.ravel(), lists)
     probes = max(round(effort * lists / filed.size), LISTS_PER_VECTOR)
-    return Index(*_packed(codes, among[place // LISTS_PER_VECTOR], starts), centres, probes)
+    return Index(*_packed(codes, among[place // LISTS_PER_VECTOR], starts, workers), centres, probes)
 
 
 def nearest(
@@ -98,14 +98,15 @@ def cosines(codes: Array, rows: Array, others: Array, other_rows: Array) -> Arra
     return found
 
 
-def _packed(codes: Array, rows: Array, starts: Array) -> tuple[Array, Array, Array, Array]:
+def _packed(codes: Array, rows: Array, starts: Array, workers: Workers) -> tuple[Array, Array, Array, Array]:
     width, sizes = _WAY.columns, np.diff(starts)
     first = np.r_[0, np.cumsum(-(-sizes // width))]
     number = np.full((first[-1], width), -1, np.int32)
     number.ravel()[np.arange(len(rows)) + np.repeat(first[:-1] * width - starts[:-1], sizes)] = rows
     panels = np.zeros((len(number), codes.shape[1] // _WAY.depth, width), _WAY.lane)
     bias = np.zeros(number.shape, _WAY.lane)
-    _pack(codes, codes.view(_WAY.lane), number, panels, bias)
+    words = codes.view(_WAY.lane)
+    workers.in_spans(lambda span: _pack(codes, words, number[span], panels[span], bias[span]), len(number), 256)
     return panels, bias, number, first
 
 

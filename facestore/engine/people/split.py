@@ -34,7 +34,7 @@ def split(
         groups = members(grow(faces, min_probability, method.workers).cut(), everyone)
         return (groups, min_probability) if len(groups) > 1 else None
     assembly = group_part(library, Surroundings.nothing(library.vectors.shape[1]), learnt, method)
-    people = [shots[side] for shots in _unlike_groups(assembly) for side in sides(assembly.directions(shots))]
+    people = [side for shots in _unlike_groups(assembly) for side in sides(shots, assembly.directions)]
     people = [shots for shots in people if len(shots) >= LEAST_SHARE * sum(map(len, people))]
     if len(people) < 2:
         return None

@@ -99,6 +99,7 @@ def group_library(library: Library, method: Method, strangers: Strangers | None 
 
 def group_part(library: Library, around: Surroundings, learnt: Learnt, method: Method) -> Assembly:
     """Group some faces among the stored clusters around them, as they would be in the whole library."""
+    method = method._replace(effort=method.effort._replace(exhaustive=method.effort.exhaustive // 4))
     first, _ = _first_step(library, canonical_order(library.vectors), learnt.strangers, method, learning=False)
     assembly = place_among(library, around, learnt, method, first)
     assembly.join(EARLY + LATE)
