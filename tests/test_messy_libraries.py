@@ -5,7 +5,7 @@ import pytest
 from face_sets import FaceSet, majority, score, together, unit
 from made_up import HOUSEHOLD, add, column, grouped, labels_of, largest_share, looks, people, shots
 
-from facestore.engine.people import assembly
+from facestore.engine.people import assembly, search
 from facestore.engine.people.unsupervised import Effort
 from facestore.records import Calibration
 
@@ -205,6 +205,13 @@ def test_neither_the_order_of_the_input_nor_the_threads_change_the_result():
     order, effort = np.random.default_rng(0).permutation(len(faces.truth)), Effort(0, 200, 200, 300)
     plain, mixed = grouped(faces, effort=effort)[0], grouped(faces.take(order), 3, effort=effort)[0]
     assert (plain.labels[order] == mixed.labels).all() and (plain.confidence[order] == mixed.confidence).all()
+
+
+def test_an_index_too_large_to_lay_out_at_once_gives_the_same_result(monkeypatch):
+    faces, effort = people(HOUSEHOLD * 3, noise=1.2), Effort(0, 200, 200, 300)
+    whole = grouped(faces, effort=effort)[0]
+    monkeypatch.setattr(search, "PANEL_BYTES", 40_000)
+    assert (grouped(faces, effort=effort)[0].confidence == whole.confidence).all()
 
 
 def test_the_shortcuts_of_large_libraries_cost_next_to_nothing(monkeypatch):

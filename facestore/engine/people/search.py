@@ -7,6 +7,8 @@ query reads the lists of as many of its own nearest centres as its effort allows
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from facestore.records import Array
 
 ONE = LARGEST_CODE**2  # the product of a code with itself; rounding moves a cosine by about 0.005
 LISTS_PER_VECTOR = 4
+PANEL_BYTES = 1 << 28
 QUERIES_AT_ONCE = 32 * TILE_ROWS  # their codes stay in the second-level cache
 _WAY = INSTRUCTIONS["vnni" if INSTRUCTIONS["vnni"].feature in cpu_features() else "avx2"]
 
@@ -30,13 +33,20 @@ class Neighbours(NamedTuple):
     cosine: Array  # (m, k) float32
 
 
-class Index(NamedTuple):
+class Panels(NamedTuple):
     """Codes laid out for the tile, list after list. A list starts at a panel, and its last is filled with -1."""
 
-    panels: Array  # (panels, steps, columns) of lanes
+    lanes: Array  # (panels, steps, columns)
     bias: Array  # (panels, columns) of lanes
     number: Array  # (panels, columns) int32 row in the codes
     starts: Array  # (lists + 1,) int64 first panel
+
+
+class Index(NamedTuple):
+    codes: Array
+    rows: Array  # of the codes, list after list
+    starts: Array  # (lists + 1,) int64 first place in `rows`
+    panels: Panels | None  # None if they would be too large: a search then lays out some lists at a time
     centres: Index | None
     probes: int
 
@@ -48,14 +58,17 @@ def code_width(dimension: int) -> int:
 def build_index(codes: Array, among: Array, workers: Workers, effort: float = np.inf) -> Index:
     """An index of the rows `among` of (n, code_width) int8 codes, in which a query meets about `effort` of them."""
     if len(among) <= 1.5 * effort:
-        return Index(*_packed(codes, among, np.array([0, len(among)]), workers), None, 1)
+        starts = np.array([0, len(among)])
+        return Index(codes, among, starts, _packed(codes, among, starts, workers), None, 1)
     lists = int(3 * len(among) ** 0.5)
     chosen = codes[among[np.linspace(0, len(among) - 1, lists).astype(int)]]
     centres = build_index(chosen, np.arange(lists), workers)
     filed = nearest(centres, codes, among, LISTS_PER_VECTOR, workers).number
     place, starts = grouped(filed.ravel(), lists)
     probes = max(round(effort * lists / filed.size), LISTS_PER_VECTOR)
-    return Index(*_packed(codes, among[place // LISTS_PER_VECTOR], starts, workers), centres, probes)
+    rows = among[place // LISTS_PER_VECTOR]
+    panels = _packed(codes, rows, starts, workers) if len(rows) * codes.shape[1] <= PANEL_BYTES else None
+    return Index(codes, rows, starts, panels, centres, probes)
 
 
 def nearest(
@@ -70,18 +83,32 @@ def nearest(
     if index.centres is not None:
         probed = nearest(index.centres, codes, rows, min(index.probes, lists), workers).number
 
-    def search(span: slice) -> None:
-        place, starts = grouped(probed[span].ravel(), lists)
-        asking = span.start + place // probed.shape[1]
-        _search(
-            index.panels, index.bias, index.number, index.starts, codes, rows, skip, asking, starts, number, product
-        )
+    def search(panels: Panels, key: Array, span: slice) -> None:
+        place, starts = grouped(key[span].ravel(), len(panels.starts) - 1)
+        asking = span.start + place // key.shape[1]
+        _search(*panels, codes, rows, skip, asking, starts, lists > 1, number, product)
 
     step = max(
         4 * QUERIES_AT_ONCE, min(QUERIES_AT_ONCE * lists // index.probes, len(rows) // (2 * workers.threads) + 1)
     )
-    workers.in_spans(search, len(rows), step)
+    for shelf in _shelves(index, probed, workers):
+        workers.in_spans(partial(search, *shelf), len(rows), step)
     return Neighbours(number, np.where(number >= 0, product, 0).astype(np.float32) / ONE)
+
+
+def _shelves(index: Index, probed: Array, workers: Workers) -> Iterator[tuple[Panels, Array]]:
+    """The lists that are probed, as many at a time as memory allows, with each probe's place among them or -1."""
+    if index.panels is not None:
+        yield index.panels, probed
+        return
+    wanted = np.flatnonzero(np.bincount(probed[probed >= 0]))
+    sizes = np.diff(index.starts)[wanted]
+    shelf = np.cumsum(sizes) * index.codes.shape[1] // (PANEL_BYTES // 2)
+    for lists in (wanted[shelf == one] for one in np.unique(shelf)):
+        place = np.full(len(index.starts), -1, np.int32)
+        place[lists] = np.arange(len(lists))
+        rows = [index.rows[index.starts[one] : index.starts[one + 1]] for one in lists]
+        yield _packed(index.codes, np.concatenate(rows), np.cumsum([0, *map(len, rows)]), workers), place[probed]
 
 
 def grouped(key: Array, count: int) -> tuple[Array, Array]:
@@ -98,7 +125,7 @@ def cosines(codes: Array, rows: Array, others: Array, other_rows: Array) -> Arra
     return found
 
 
-def _packed(codes: Array, rows: Array, starts: Array, workers: Workers) -> tuple[Array, Array, Array, Array]:
+def _packed(codes: Array, rows: Array, starts: Array, workers: Workers) -> Panels:
     width, sizes = _WAY.columns, np.diff(starts)
     first = np.r_[0, np.cumsum(-(-sizes // width))]
     number = np.full((first[-1], width), -1, np.int32)
@@ -107,7 +134,7 @@ def _packed(codes: Array, rows: Array, starts: Array, workers: Workers) -> tuple
     bias = np.zeros(number.shape, _WAY.lane)
     words = codes.view(_WAY.lane)
     workers.in_spans(lambda span: _pack(codes, words, number[span], panels[span], bias[span]), len(number), 256)
-    return panels, bias, number, first
+    return Panels(panels, bias, number, first)
 
 
 @kernel
@@ -173,6 +200,7 @@ def _search(
     skip: Array,
     asking: Array,
     starts: Array,
+    may_repeat: bool,
     number: Array,
     product: Array,
 ) -> None:
@@ -208,5 +236,5 @@ def _search(
                             mask &= mask - 1
                             found, value = filed[panel, column], sums[place - top, column] - before
                             if value > product[query, last] and found >= 0 and found != skip[query]:
-                                _keep(number, product, query, found, value, len(starts) > 2)
+                                _keep(number, product, query, found, value, may_repeat)
                                 needed[place] = -1 - product[query, last]
