@@ -21,6 +21,7 @@ from facestore.records import Array
 
 ONE = LARGEST_CODE**2  # the product of a code with itself; rounding moves a cosine by about 0.005
 LISTS_PER_VECTOR = 4
+CROWDED = 3  # times the average list
 PANEL_BYTES = 1 << 28
 QUERIES_AT_ONCE = 32 * TILE_ROWS  # their codes stay in the second-level cache
 _WAY = INSTRUCTIONS["vnni" if INSTRUCTIONS["vnni"].feature in cpu_features() else "avx2"]
@@ -49,6 +50,7 @@ class Index(NamedTuple):
     panels: Panels | None  # None if they would be too large: a search then lays out some lists at a time
     centres: Index | None
     probes: int
+    halvings: Array  # (centres,) how often each centre's list is cut in two
 
 
 def code_width(dimension: int) -> int:
@@ -59,16 +61,18 @@ def build_index(codes: Array, among: Array, workers: Workers, effort: float = np
     """An index of the rows `among` of (n, code_width) int8 codes, in which a query meets about `effort` of them."""
     if len(among) <= 1.5 * effort:
         starts = np.array([0, len(among)])
-        return Index(codes, among, starts, _packed(codes, among, starts, workers), None, 1)
+        return Index(codes, among, starts, _packed(codes, among, starts, workers), None, 1, starts[:0])
     lists = int(3 * len(among) ** 0.5)
     chosen = codes[among[np.linspace(0, len(among) - 1, lists).astype(int)]]
     centres = build_index(chosen, np.arange(lists), workers)
     filed = nearest(centres, codes, among, LISTS_PER_VECTOR, workers).number
-    place, starts = grouped(filed.ravel(), lists)
+    sizes = np.bincount(filed[filed >= 0], minlength=lists)
+    halvings = np.ceil(np.log2(np.maximum(sizes / (CROWDED * filed.size / lists), 1))).astype(np.int32).clip(0, 7)
+    place, starts = grouped(_parts(filed, codes, among, chosen, halvings).ravel(), int((1 << halvings).sum()))
     probes = max(round(effort * lists / filed.size), LISTS_PER_VECTOR)
     rows = among[place // LISTS_PER_VECTOR]
     panels = _packed(codes, rows, starts, workers) if len(rows) * codes.shape[1] <= PANEL_BYTES else None
-    return Index(codes, rows, starts, panels, centres, probes)
+    return Index(codes, rows, starts, panels, centres, probes, halvings)
 
 
 def nearest(
@@ -81,7 +85,8 @@ def nearest(
     lists = len(index.starts) - 1
     probed = np.zeros((len(rows), 1), np.int32)
     if index.centres is not None:
-        probed = nearest(index.centres, codes, rows, min(index.probes, lists), workers).number
+        probed = nearest(index.centres, codes, rows, min(index.probes, len(index.halvings)), workers).number
+        probed = _parts(probed, codes, rows, index.centres.codes, index.halvings)
 
     def search(panels: Panels, key: Array, span: slice) -> None:
         place, starts = grouped(key[span].ravel(), len(panels.starts) - 1)
@@ -94,6 +99,20 @@ def nearest(
     for shelf in _shelves(index, probed, workers):
         workers.in_spans(partial(search, *shelf), len(rows), step)
     return Neighbours(number, np.where(number >= 0, product, 0).astype(np.float32) / ONE)
+
+
+def _parts(near: Array, codes: Array, rows: Array, centres: Array, halvings: Array) -> Array:
+    """The list for each of the (m, k) centres near some rows, or -1.
+
+    The clearest faces of a frequent person are nearest to all of their others. So a crowded centre has several lists,
+    and a vector's is told by the side of the centre that it lies on along the first few axes.
+    """
+    first = np.cumsum(1 << halvings, dtype=np.int32) - (1 << halvings)
+    lists, (row, column) = np.where(near >= 0, first[near], -1), np.nonzero((near >= 0) & (halvings > 0)[near])
+    centre = near[row, column]
+    sides = np.packbits(codes[rows[row], :8] > centres[centre, :8], axis=1, bitorder="little")[:, 0]
+    lists[row, column] += sides & ((1 << halvings[centre]) - 1)
+    return lists
 
 
 def _shelves(index: Index, probed: Array, workers: Workers) -> Iterator[tuple[Panels, Array]]:
