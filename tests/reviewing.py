@@ -112,7 +112,11 @@ def eventually(look, seconds=30):
 def served(catalog):
     """The link that `facestore review` prints. It must then stop at Ctrl-C, with no traceback."""
     command = [sys.executable, "-m", "facestore", "review", str(catalog.path)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on its deafness
+    server = subprocess.Popen(command, **pipes)
+    signal.signal(signal.SIGINT, before)
+    with server:
         try:
             yield server.stdout.readline().strip()
         finally:

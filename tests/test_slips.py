@@ -141,3 +141,13 @@ def test_new_faces_of_an_ignored_person_are_ignored(catalog, regroup):
     new = add(catalog, shots(looks(3)[2], 10, 2))
     regroup()
     assert set(column(catalog, "status", new)) == {"ignored"}
+
+
+def test_an_ignored_person_returns_once_every_face_that_was_ignored_is_gone(catalog, regroup):
+    catalog.ignore_cluster(column(catalog, "cluster_id", ids_of(2))[0])
+    new = add(catalog, shots(looks(3)[2], 10, 2))
+    regroup()
+    catalog.remove_faces(ids_of(2)[1:])
+    assert set(column(catalog, "status", new)) == {"ignored"}
+    catalog.remove_faces(ids_of(2)[0])
+    assert set(column(catalog, "status", new)) == {"grouped"}

@@ -190,6 +190,10 @@ CREATE TRIGGER routine_unlist INSTEAD OF INSERT ON routine_unlist BEGIN
     INSERT INTO routine_assign
         SELECT id, NULL FROM clusters WHERE id = NEW.cluster_id AND person_id IS NOT NULL
         AND NOT EXISTS (SELECT 1 FROM suggestions WHERE cluster_id = NEW.cluster_id AND status = 'confirmed');
+    INSERT INTO routine_assign  -- likewise, it is ignored only while it holds a face that the user ignored
+        SELECT id, NULL FROM clusters WHERE id = NEW.cluster_id AND ignored
+          AND NOT EXISTS (SELECT 1 FROM suggestions CROSS JOIN ignored_cluster_faces USING (face_id)
+                          WHERE cluster_id = NEW.cluster_id AND status = 'ignored');
 END;
 
 CREATE TRIGGER suggestion_inserted AFTER INSERT ON suggestions
