@@ -151,3 +151,16 @@ def test_an_ignored_person_returns_once_every_face_that_was_ignored_is_gone(cata
     assert set(column(catalog, "status", new)) == {"ignored"}
     catalog.remove_faces(ids_of(2)[0])
     assert set(column(catalog, "status", new)) == {"grouped"}
+
+
+@pytest.mark.parametrize("count", [1, 2, 12])
+def test_split_finds_someone_who_was_merged_in(catalog, count):
+    add(catalog, FACES.vectors)
+    catalog.confirm([*ids_of(4), *ids_of(6)[:count]], "Aunt")
+    assert catalog.split("Aunt").groups == [ids_of(4).tolist(), ids_of(6)[:count].tolist()]
+
+
+def test_split_parts_twins_whom_the_scorer_takes_for_one(catalog):
+    add(catalog, FACES.vectors)
+    twins = fused_twins(catalog)
+    assert sorted(catalog.split(cluster=column(catalog, "cluster_id", twins)[0]).groups) == twins.tolist()

@@ -1,7 +1,7 @@
 """Proposing how to take a person or a cluster apart.
 
 The faces are grouped again with their names forgotten. A group is someone else if the scorer finds it unlike every
-larger one, and each group is then tried for a distinct division, which parts lookalikes.
+larger one. If there is no such group, the faces are tried for a distinct division, which parts lookalikes.
 """
 
 from __future__ import annotations
@@ -13,14 +13,15 @@ from facestore.engine.exact.blocks import members
 from facestore.engine.exact.grouping import by_size, grow
 from facestore.engine.exact.pairs import Faces
 from facestore.engine.people.assembly import Assembly
-from facestore.engine.people.dividing import sides
+from facestore.engine.people.dividing import FEWEST_TO_DIVIDE, sides
 from facestore.engine.people.learnt import Learnt
 from facestore.engine.people.scorer import BELONGS
 from facestore.engine.people.unsupervised import Method, group_part
 from facestore.records import Array, Calibration, Library, Surroundings
 
-UNLIKE = -5.0  # log odds. The user or the engine has put the faces together, so only a clear no counts
+UNLIKE = -7.0  # log odds. The user or the engine has put the faces together, so only a clear no counts
 LEAST_SHARE = 1 / 30  # of the faces. Fewer are strays to reject, and no person to split off
+LEAST_SIDE = 1 / 8  # a smaller side, which the scorer takes for the same person, is one of their looks
 MOST_PEOPLE = 30
 
 
@@ -34,8 +35,9 @@ def split(
         groups = members(grow(faces, min_probability, method.workers).cut(), everyone)
         return (groups, min_probability) if len(groups) > 1 else None
     assembly = group_part(library, Surroundings.nothing(library.vectors.shape[1]), learnt, method)
-    people = [side for shots in _unlike_groups(assembly) for side in sides(shots, assembly.directions)]
-    people = [shots for shots in people if len(shots) >= LEAST_SHARE * sum(map(len, people))]
+    people = _substantial(_unlike_groups(assembly), LEAST_SHARE, 1)
+    if len(people) == 1:
+        people = _substantial(sides(people[0], assembly.directions), LEAST_SIDE, FEWEST_TO_DIVIDE)
     if len(people) < 2:
         return None
     means = np.array([library.vectors[shots].mean(0) for shots in people])
@@ -45,6 +47,10 @@ def split(
     nearest = (means @ means.T)[np.triu_indices(len(means), 1)].max()
     probability = calibration.probability(nearest, np.median(log_sizes(library.crop_px)))
     return members(by_size(label[assembly.leader]), everyone), float(np.clip(probability, 0.05, 0.9999))
+
+
+def _substantial(groups: list[Array], share: float, fewest: int) -> list[Array]:
+    return [shots for shots in groups if len(shots) >= max(share * sum(map(len, groups)), fewest)]
 
 
 def _unlike_groups(assembly: Assembly) -> list[Array]:
