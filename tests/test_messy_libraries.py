@@ -108,9 +108,10 @@ def test_a_seldom_seen_sibling_keeps_the_faces_that_share_no_photograph():
     assert largest_share(labels_of(faces)[-12:]) > 0.9
 
 
-def test_a_few_faces_in_between_do_not_fuse_two_lookalikes():
-    sister = unit(looks(1)[0] + 1.3 * SPARE[0])
-    faces = with_more(with_more(people(), shots(looks(1)[0] + sister, 5, 3), -1), shots(sister, 40, 2))
+@pytest.mark.parametrize(("difference", "between"), [(1.3, 5), (0.9, 8)])
+def test_a_few_faces_in_between_do_not_fuse_two_lookalikes(difference, between):
+    sister = unit(looks(1)[0] + difference * SPARE[0])
+    faces = with_more(with_more(people(), shots(looks(1)[0] + sister, between, 3), -1), shots(sister, 40, 2))
     assert score(faces.truth, labels_of(faces)).bcubed > 0.98
 
 

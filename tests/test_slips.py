@@ -164,3 +164,22 @@ def test_split_parts_twins_whom_the_scorer_takes_for_one(catalog):
     add(catalog, FACES.vectors)
     twins = fused_twins(catalog)
     assert sorted(catalog.split(cluster=column(catalog, "cluster_id", twins)[0]).groups) == twins.tolist()
+
+
+def test_new_faces_of_twins_who_were_called_different_go_to_their_own_side(catalog):
+    add(catalog, FACES.vectors)
+    twins = fused_twins(catalog)
+    marked = ", ".join(f"(1, {face}, {side + 1})" for side in (0, 1) for face in twins[side])
+    catalog.sql("INSERT INTO marks (id, verdict) VALUES (1, 'different')", write=True)
+    catalog.sql(f"INSERT INTO marked_faces (mark_id, face_id, side) VALUES {marked}", write=True)
+    new = add(catalog, shots(SPARE[0] + 0.4 * SPARE[1:3].repeat(5, 0), 10, 3, 0.6)).reshape(2, 5)
+    catalog.regroup()
+    one, other = (set(column(catalog, "cluster_id", side)) for side in np.c_[twins, new])
+    assert len(one) == len(other) == 1 and one != other
+
+
+def test_a_name_given_to_later_faces_of_an_ignored_person_names_the_other_later_ones(catalog, regroup):
+    catalog.ignore_cluster(column(catalog, "cluster_id", ids_of(2))[0])
+    new = add(catalog, shots(looks(3)[2], 10, 2), names=["Aunt"] * 3 + [None] * 7)
+    regroup()
+    assert names(catalog, new) == {"Aunt"} and set(column(catalog, "status", ids_of(2))) == {"ignored"}
