@@ -19,7 +19,7 @@ from facestore.engine.people.scorer import BELONGS
 from facestore.engine.people.unsupervised import Method, group_part
 from facestore.records import Array, Calibration, Library, Surroundings
 
-UNLIKE = -7.0  # log odds. The user or the engine has put the faces together, so only a clear no counts
+UNLIKE = -5.0  # log odds. The user or the engine has put the faces together, so only a clear no counts
 LEAST_SHARE = 1 / 30  # of the faces. Fewer are strays to reject, and no person to split off
 LEAST_SIDE = 1 / 8  # a smaller side, which the scorer takes for the same person, is one of their looks
 MOST_PEOPLE = 30
