@@ -135,11 +135,10 @@ def settings(catalog: Catalog) -> Json:
 def _calibration(catalog: Catalog) -> Json:
     """The calibration, with the cosine at which two faces of the median size reach each of a few probabilities."""
     fit = catalog.calibrate()
-    slope, intercept, size_weight = fit.calibration
-    at_zero = intercept + size_weight * math.log2(catalog.review.median_crop_px())
-    cosines = {str(chance): (math.log(chance / (1 - chance)) - at_zero) / slope for chance in (0.5, 0.8, 0.99)}
+    log_size = math.log2(catalog.review.median_crop_px())
+    cosines = {str(chance): fit.calibration.cosine_at(chance, log_size) for chance in (0.5, 0.8, 0.99)}
     basis = {"note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned}
-    return {"cosines": cosines, "size_weight": size_weight, **basis}
+    return {"cosines": cosines, "size_weight": fit.calibration.size_weight, **basis}
 
 
 def stamps(catalog: Catalog, face_ids: list[int]) -> Json:

@@ -19,7 +19,7 @@ from facestore.catalog.neighbours.vec_tables import LARGEST_QUERY
 from facestore.catalog.rows import Rows, fetch
 from facestore.common.probability import UNKNOWN_CROP_PX, sigmoid
 from facestore.errors import InputError
-from facestore.records import Array
+from facestore.records import Array, Calibration
 
 CANDIDATES = 1200
 """The fewest faces asked of the index. tools/benchmark_catalog.py --recall measures what that finds."""
@@ -145,14 +145,12 @@ def _describe(db: apsw.Connection, face_id: int, ids: Array, cosines: Array) -> 
 
 
 def _probabilities(db: apsw.Connection, face_id: int, ids: Array, cosines: Array) -> list[float | None]:
-    calibration = db.execute("SELECT slope, intercept, size_weight FROM calibration").get
-    if calibration is None:
+    terms = db.execute("SELECT slope, intercept, size_weight FROM calibration").get
+    if terms is None:
         return [None] * len(ids)
-    slope, intercept, size_weight = calibration
-    log_odds = slope * cosines.astype(np.float64) + intercept
-    if size_weight:
-        sizes = _crop_sizes(db, np.append(ids, face_id))
-        log_odds += size_weight * np.log2(np.minimum(sizes[:-1], sizes[-1]))
+    calibration = Calibration(*terms)
+    sizes = _crop_sizes(db, np.append(ids, face_id)) if calibration.size_weight else np.ones(len(ids) + 1)
+    log_odds = calibration.log_odds(cosines.astype(np.float64), np.log2(np.minimum(sizes[:-1], sizes[-1])))
     return list(sigmoid(log_odds).tolist())
 
 
