@@ -32,6 +32,12 @@ def columns(
     return [np.fromstring(str(text or ""), dtype=dtype, sep=",") for text in texts]
 
 
+def distinct(*parts: Array) -> Array:
+    """The ids in any of these, rising, each once. `np.unique` hashes them first, and takes many times as long."""
+    ids = np.sort(np.concatenate(parts))
+    return ids[np.diff(ids, prepend=ids[:1] - 1) != 0]
+
+
 def rows_of(sorted_ids: Array, ids: Array) -> Array:
     """Where each of `ids` stands in `sorted_ids`, or -1."""
     if not len(sorted_ids):

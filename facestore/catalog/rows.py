@@ -15,6 +15,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 BOX_COLUMNS = ("box_left", "box_top", "box_width", "box_height")
 BOX = ", ".join(BOX_COLUMNS)
 NO_BOX = (None,) * 4
+_CACHED_STATEMENT = 16_000  # characters. apsw compiles a statement of over 16 KB anew each time
 
 
 class ImageId(int):
@@ -129,8 +130,9 @@ def fetch(db: apsw.Connection, query: str, parameters: Parameters = ()) -> Rows:
 def insert_rows(db: apsw.Connection, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Insert many rows to a statement. SQLite copies each page that a statement with a trigger or a foreign key
     changes, in case it must be undone, and for a single row that is most of the work."""
-    marks = f"({', '.join('?' * len(columns))})"
-    for start in range(0, len(rows), 1000):
-        block = rows[start : start + 1000]
-        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join([marks] * len(block))}"
+    marks = f"({','.join('?' * len(columns))})"
+    at_once = _CACHED_STATEMENT // (len(marks) + 1)
+    for start in range(0, len(rows), at_once):
+        block = rows[start : start + at_once]
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {','.join([marks] * len(block))}"
         db.execute(statement, list(chain.from_iterable(block)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facestore.catalog.arrays import look_up, rows_of
+from facestore.catalog.arrays import distinct, look_up, rows_of
 from facestore.catalog.suggestions.snapshot import CONFIRMED, GROUPED, IGNORED, MILLION, SUGGESTED, WITHHELD, Stored
 from facestore.records import Array, Outcome, Written
 
@@ -71,7 +71,7 @@ def difference(
         (old_cluster_person != wanted.cluster_person) | (was_ignored != wanted.cluster_ignored)
     )
     removed_faces = stored.face_ids[removed]
-    faces = np.union1d(wanted.face_ids[changed], removed_faces)
+    faces = distinct(wanted.face_ids[changed], removed_faces)
     identities = _identities(stored, wanted, faces, look_up(face_ids, confirmed, faces))
     return Difference(wanted, ids, changed, removed_faces, changed_clusters, removed_clusters, identities, written)
 

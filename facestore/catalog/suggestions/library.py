@@ -8,7 +8,17 @@ from __future__ import annotations
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, SIZE, columns, embedding_model, listed, look_up, read_vectors, rows_of
+from facestore.catalog.arrays import (
+    AMONG,
+    SIZE,
+    columns,
+    distinct,
+    embedding_model,
+    listed,
+    look_up,
+    read_vectors,
+    rows_of,
+)
 from facestore.records import Array, Library, Mark
 
 # The time on the photographer's clock. Applying an offset could move a photograph to the eve of a birth date.
@@ -31,7 +41,7 @@ def read_library(db: apsw.Connection, only: Array | None = None) -> tuple[Array,
     length = np.empty(len(known), np.float32)
     face_ids, vectors, unsound = read_vectors(db, dimension, len(known), wanted, parameters, length)
     image, billionths = look_up(known, image, face_ids), look_up(known, billionths, face_ids)
-    images = None if only is None else np.unique(image)
+    images = None if only is None else distinct(image)
     marks, implied = _marks(db, face_ids, only)
     rejected = np.unique(np.concatenate([_rejected(db, face_ids, only), *implied]) @ [1 << 32, 1])
     library = Library(
@@ -64,14 +74,14 @@ def read_birth_days(db: apsw.Connection) -> dict[int, float]:
 
 def read_confirmed(db: apsw.Connection, face_ids: Array, only: Array | None = None) -> Array:
     """The person whom each face is confirmed as, or -1."""
-    scope, parameters = among("face_id", only)
+    scope, parameters = _covering(db, "confirmations", "face_id", only)
     faces, people = by_id(columns(db, ["face_id", "person_id"], f"confirmations WHERE {scope}", parameters))
     return look_up(faces, people, face_ids)
 
 
 def read_flags(db: apsw.Connection, table: str, face_ids: Array, only: Array | None = None) -> Array:
     """Whether each face has a row in a table."""
-    scope, parameters = among("face_id", only)
+    scope, parameters = _covering(db, table, "face_id", only)
     return np.isin(face_ids, columns(db, ["face_id"], f"{table} WHERE {scope}", parameters)[0])
 
 
@@ -86,26 +96,40 @@ def among(column: str, ids: Array | None) -> tuple[str, list[str]]:
     return ("true", []) if ids is None else (f"{column} {AMONG}", [listed(ids)])
 
 
+def _covering(db: apsw.Connection, table: str, column: str, ids: Array | None) -> tuple[str, list[str]]:
+    """Like `among`, but it lets any row pass if the table has fewer than there are ids: reading all is then quicker."""
+    if ids is not None and db.execute(f"SELECT 1 FROM {table} LIMIT 1 OFFSET ?", [len(ids)]).get:
+        return among(column, ids)
+    return among(column, None)
+
+
 def _rejected(db: apsw.Connection, face_ids: Array, only: Array | None) -> Array:
-    scope, parameters = among("face_id", only)
+    scope, parameters = _covering(db, "rejections", "face_id", only)
     faces, people = columns(db, ["face_id", "person_id"], f"rejections WHERE {scope}", parameters)
     rejected = np.column_stack([rows_of(face_ids, faces), people])
     return rejected[rejected[:, 0] >= 0]
 
 
 def read_absent(db: apsw.Connection, face_ids: Array, images: Array | None) -> Array:
-    scope, parameters = among("image_id", images)
+    scope, parameters = _covering(db, "confirmations", "image_id", images)
     source = f"confirmations JOIN faces ON id = face_id WHERE {scope}"
-    faces, *places = columns(db, ["face_id", "image_id", "person_id"], source, parameters)
-    return np.column_stack(places)[rows_of(face_ids, faces) < 0]
+    face, image, person = columns(db, ["face_id", "image_id", "person_id"], source, parameters)
+    wanted = images is None or np.isin(image, images)
+    return np.column_stack([image, person])[(rows_of(face_ids, face) < 0) & wanted]
+
+
+def marks_on(db: apsw.Connection, faces: Array | None) -> Array:
+    """The ids of the marks on any of these faces, or with None on any face."""
+    scope, parameters = _covering(db, "marked_faces", "face_id", faces)
+    mark, face = columns(db, ["mark_id", "face_id"], f"marked_faces WHERE {scope}", parameters)
+    return distinct(mark if faces is None else mark[np.isin(face, faces)])
 
 
 def _marks(db: apsw.Connection, face_ids: Array, only: Array | None) -> tuple[list[Mark], list[Array]]:
     """The marks with a face on each side, and the (m, 2) rejections that marks imply, as in `ruled_out`."""
-    scope, parameters = among("face_id", only)
-    query = f"SELECT id, verdict, person_id FROM marks WHERE id IN (SELECT mark_id FROM marked_faces WHERE {scope})"
+    query = f"SELECT id, verdict, person_id FROM marks WHERE id {AMONG} ORDER BY id"
     marks, implied = [], []
-    for mark_id, verdict, person_id in list(db.execute(f"{query} ORDER BY id", parameters)):
+    for mark_id, verdict, person_id in list(db.execute(query, [listed(marks_on(db, only))])):
         (one, ones), (other, others) = (_side(db, mark_id, side, face_ids) for side in (1, 2))
         if verdict != "same":
             implied += [_pairs(one, np.setdiff1d(others, ones)), _pairs(other, np.setdiff1d(ones, others))]

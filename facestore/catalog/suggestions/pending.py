@@ -5,7 +5,8 @@ from __future__ import annotations
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, listed
+from facestore.catalog.arrays import AMONG, columns, distinct, listed, rows_of
+from facestore.catalog.suggestions.library import marks_on
 from facestore.catalog.suggestions.snapshot import Scope, read_changes
 from facestore.records import Array
 
@@ -35,19 +36,18 @@ def changed_faces(db: apsw.Connection, since: int) -> tuple[Array, Array]:
 def whole(db: apsw.Connection, faces: Array, clusters: Array, scope: Scope | None = None) -> Scope:
     """A scope with these too: with every face of their clusters, and with both sides of each mark on one."""
     scope = scope or Scope(faces[:0], clusters[:0])
-    while len(faces := np.setdiff1d(faces, scope.faces)) or len(np.setdiff1d(clusters, scope.clusters)):
+    while len(faces := faces[rows_of(scope.faces, faces) < 0]) or len(np.setdiff1d(clusters, scope.clusters)):
         clusters = np.r_[clusters, _ids(db, "cluster_id", f"suggestions WHERE face_id {AMONG}", faces)]
         clusters = np.setdiff1d(clusters, scope.clusters)
-        faces = np.union1d(faces, _ids(db, "face_id", f"suggestions WHERE cluster_id {AMONG}", clusters))
-        scope = Scope(np.union1d(scope.faces, faces), np.union1d(scope.clusters, clusters))
+        faces = distinct(faces, _ids(db, "face_id", f"suggestions WHERE cluster_id {AMONG}", clusters))
+        scope = Scope(distinct(scope.faces, faces), distinct(scope.clusters, clusters))
         faces = marked_with(db, faces)
     return scope
 
 
 def marked_with(db: apsw.Connection, faces: Array) -> Array:
     """The faces on either side of every mark on one of these."""
-    marks = f"SELECT mark_id FROM marked_faces WHERE face_id {AMONG}"
-    return _ids(db, "face_id", f"marked_faces WHERE mark_id IN ({marks})", faces)
+    return _ids(db, "face_id", f"marked_faces WHERE mark_id {AMONG}", marks_on(db, faces))
 
 
 def unmarked(db: apsw.Connection, ids: Array) -> Array:
@@ -57,7 +57,7 @@ def unmarked(db: apsw.Connection, ids: Array) -> Array:
 
 
 def clusters_of_people(db: apsw.Connection, people: Array) -> Array:
-    return _ids(db, "id", f"clusters WHERE person_id {AMONG}", np.unique(people))
+    return _ids(db, "id", f"clusters WHERE person_id {AMONG}", distinct(people))
 
 
 def _ids(db: apsw.Connection, column: str, source: str, ids: Array) -> Array:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import apsw
 
-from facestore.catalog.rows import Row, Rows, fetch
+from facestore.catalog.rows import Row, Rows, fetch, insert_rows
 from facestore.records import Written
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _COUNTS = (
     *("clusters", "confirmed", "suggested", "grouped", "alone", "ignored", "new_clusters", "removed_clusters"),
     *("moved_faces", "new_suggestions", "withdrawn_suggestions", "rows", "overtaken"),
 )
+_CHANGE_COLUMNS = ("regroup_id", "face_id", "person_id", "old_person_id", "cluster_id", "old_cluster_id")
 _CHANGES = """
     SELECT value ->> 0 AS face_id, nullif(value ->> 1, -1) AS person_id, nullif(value ->> 2, -1) AS old_person_id,
            nullif(value ->> 3, -1) AS cluster_id, nullif(value ->> 4, -1) AS old_cluster_id
@@ -66,12 +68,14 @@ def counts_from_json(text: str) -> Written:
 
 def store_changes(db: apsw.Connection, regroup_id: int, changes: Array) -> None:
     """Record the (m, 5) rows of `Difference.identities`, and drop the oldest regroups' beyond the limit."""
+    kept = _within_limit(changes)
+    cells = kept.astype(object)
+    cells[kept < 0] = None
+    insert_rows(db, "regrouped_faces", _CHANGE_COLUMNS, list(zip(repeat(regroup_id), *cells.T.tolist())))
     db.execute(
-        f"""INSERT INTO regrouped_faces (regroup_id, face_id, person_id, old_person_id, cluster_id, old_cluster_id)
-                SELECT :regroup, * FROM ({_CHANGES});
-            DELETE FROM regrouped_faces WHERE regroup_id <= (
-                SELECT regroup_id FROM regrouped_faces ORDER BY regroup_id DESC LIMIT 1 OFFSET :kept)""",
-        {"regroup": regroup_id, "changes": _within_limit(changes), "kept": KEPT_CHANGES},
+        """DELETE FROM regrouped_faces WHERE regroup_id <= (
+               SELECT regroup_id FROM regrouped_faces ORDER BY regroup_id DESC LIMIT 1 OFFSET ?)""",
+        [KEPT_CHANGES],
     )
 
 
@@ -84,13 +88,13 @@ def foreseen_changes(db: apsw.Connection, changes: Array) -> tuple[Row, ...]:
             CROSS JOIN faces ON faces.id = moved.face_id
             CROSS JOIN images ON images.id = faces.image_id
             LEFT JOIN people ON people.id = moved.person_id ORDER BY face_id""",
-        {"changes": _within_limit(changes)},
+        {"changes": json.dumps(_within_limit(changes).tolist())},
     )
     return tuple(rows)
 
 
-def _within_limit(changes: Array) -> str:
-    """As many changes as are kept, in JSON. Changes of person come before changes of cluster alone."""
+def _within_limit(changes: Array) -> Array:
+    """As many changes as are kept. Changes of person come before changes of cluster alone."""
     order = (changes[:, 1] == changes[:, 2]).argsort(kind="stable")[:KEPT_CHANGES]
     order.sort()
-    return json.dumps(changes[order].tolist())
+    return changes[order]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import columns
+from facestore.catalog.arrays import columns, distinct
 from facestore.catalog.suggestions.library import among, by_id, read_library
 from facestore.records import Array, Library
 
@@ -82,8 +82,7 @@ def read_snapshot(db: apsw.Connection, scope: Scope | None = None, only: Array |
 
 def read_changes(db: apsw.Connection, column: str, since: int) -> Array:
     """The ids in one column of `changes` after a revision, rising, each once."""
-    ids = np.sort(columns(db, [column], "changes WHERE revision > ?", [since])[0])
-    return ids[np.diff(ids, prepend=0) != 0]
+    return distinct(*columns(db, [column], "changes WHERE revision > ?", [since]))
 
 
 def read_stored(db: apsw.Connection, scope: Scope | None = None) -> Stored:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, embedding_model, listed, look_up
+from facestore.catalog.arrays import AMONG, embedding_model, listed
 from facestore.catalog.neighbours.clusters import prune, update_cluster_index
 from facestore.catalog.rows import insert_rows
 from facestore.catalog.suggestions import fits, meanwhile, record, settings
@@ -31,6 +32,14 @@ from facestore.records import Array, Fit, Outcome, Written
 # Triggers keep these rows, but a client may have emptied the derived tables.
 _PLACE_MARKED_FACES = """INSERT INTO routine_place SELECT DISTINCT face_id FROM marked_faces
                          WHERE (SELECT count(*) FROM mark_places) <> (SELECT count(*) FROM marked_faces)"""
+
+# One statement, since SQLite copies every index page that a statement changes. It takes a JSON object from face id to
+# one number, which is far quicker to take apart than an array: the cluster, 3 bits of status and 20 of millionths.
+_INSERT_SUGGESTIONS = f"""
+    INSERT INTO suggestions (face_id, cluster_id, person_id, confidence, status)
+    SELECT key, value >> 23, iif(value >> 20 & 7 = {WITHHELD}, NULL, person_id), (value & 0xfffff) / {MILLION}.0,
+           CASE value >> 20 & 7 {" ".join(f"WHEN {code} THEN '{name}'" for code, name in enumerate(STATUSES))} END
+    FROM json_each(?) LEFT JOIN clusters ON clusters.id = value >> 23"""
 
 
 @dataclass
@@ -163,11 +172,9 @@ def _write_clusters_and_suggestions(db: apsw.Connection, plan: Difference) -> No
         _rows(*(column[plan.changed_clusters] for column in wanted[4:])),
     )
     face_ids, cluster, status, confidence = (column[plan.changed] for column in wanted[:4])
-    person = look_up(wanted.cluster_ids, wanted.cluster_person, cluster)
     db.execute(f"DELETE FROM suggestions WHERE face_id {AMONG}", [listed(np.append(plan.removed_faces, face_ids))])
-    person = np.where((person < 0) | (status == WITHHELD), np.array(None), person)
-    rows = _rows(face_ids, cluster, person, confidence / MILLION, np.array(STATUSES, object)[status])
-    insert_rows(db, "suggestions", ("face_id", "cluster_id", "person_id", "confidence", "status"), rows)
+    packed = cluster << 23 | status << 20 | confidence
+    db.execute(_INSERT_SUGGESTIONS, [json.dumps(dict(zip(face_ids.tolist(), packed.tolist(), strict=True)))])
     db.execute(f"DELETE FROM clusters WHERE id {AMONG}", [listed(plan.removed_clusters)])
 
 

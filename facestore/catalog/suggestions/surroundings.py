@@ -11,7 +11,7 @@ from typing import Any
 import apsw
 import numpy as np
 
-from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, look_up, read_vectors, rows_of
+from facestore.catalog.arrays import AMONG, columns, distinct, embedding_model, listed, look_up, read_vectors, rows_of
 from facestore.catalog.suggestions.library import by_id, read_confirmed
 from facestore.records import Array, Surroundings
 
@@ -90,7 +90,7 @@ def with_photographs(
     Also gives the (m, 2) image and person of each such face that is suggested for someone.
     """
     wanted = ["mate.id", "mate.image_id", "cluster_id", "coalesce(person_id, -1)"]
-    face, image, cluster, person = by_id(columns(db, wanted, _MATES, [listed(np.unique(images))]))
+    face, image, cluster, person = by_id(columns(db, wanted, _MATES, [listed(distinct(images))]))
     other = rows_of(without, face) < 0
     place = look_up(around.ids, np.arange(len(around.ids)), cluster)
     beside = np.column_stack([image, place])[other & (place >= 0)]
