@@ -42,6 +42,7 @@ class FaceBatch:
     image_sizes: Array | None = None  # (n, 2) width and height in pixels as displayed; NaN for unknown
     model: str | None = None
     place: Callable[[int], str] = "row {}".format  # names a row of this batch in an error: "faces.csv line 12"
+    sharp_px: Array | None = None  # (n,) the size at which each face still has real detail; NaN for unknown
 
 
 class Calibration(NamedTuple):

@@ -9,7 +9,8 @@ USER_TABLES = (
     *("scanned_folders", "turned_images", "xmp_names"),
 )
 QUERY = """
-    SELECT path, key, name, taken, crop_px, width, height, box_left, box_top, box_width, box_height, embedding
+    SELECT path, key, name, taken, crop_px, sharp_px, width, height,
+           box_left, box_top, box_width, box_height, embedding
     FROM faces
     JOIN images ON images.id = image_id
     LEFT JOIN vectors ON vectors.face_id = faces.id

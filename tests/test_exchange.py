@@ -51,6 +51,7 @@ def fill(catalog):
         image_sizes=[[4032, 3024]] + [[np.nan, np.nan]] * 4,
     )
     catalog.add_faces(None, ["none"], boxes=[[0.1, 0.1, 0.5, 0.5]])
+    catalog.sql("UPDATE faces SET sharp_px = min(crop_px, 12.125) WHERE crop_px < 1000", write=True)
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -87,6 +88,16 @@ def test_a_catalog_with_no_vectors_or_no_faces_survives_too(catalog, fresh, tmp_
         fresh.import_files(tmp_path / f"faces.{ending}")
         assert stored(fresh) == stored(catalog)
         catalog.add_faces(None, ["/a.jpg"], boxes=[[0.1, 0.1, 0.5, 0.5]])
+
+
+def test_an_import_updates_a_face_s_sharpness_and_one_with_none_keeps_it(catalog, tmp_path):
+    table = tmp_path / "faces.csv"
+    for cell, updated, sharp_px in ("40", 0, 40), ("25", 1, 25), ("", 0, 25):
+        table.write_text(f"image,key,e0,e1,sharp_px\n1,a,1,2,{cell}\n")
+        assert (catalog.import_files(table).updated, column(catalog, "sharp_px")) == (updated, [sharp_px])
+    table.write_text("image,key,e0,e1,sharp_px\n1,a,1,2,-3\n")
+    with pytest.raises(InputError, match="line 2: sharp_px is a positive number"):
+        catalog.import_files(table)
 
 
 def test_a_suggestion_is_not_exported_as_a_name(catalog, fresh, tmp_path):

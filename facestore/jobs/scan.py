@@ -17,7 +17,6 @@ from facestore.catalog.contents.image_faces import (
     faces_in,
     place_faces,
     place_of,
-    set_sharpness,
     stored_files,
 )
 from facestore.catalog.contents.images import path_of, record_images
@@ -154,10 +153,8 @@ def _take_faces(file: Database, batch: list[Searched], again: bool, report: Scan
             faces.embeddings = np.array([searched.found.vectors[row] for searched, row in rows])
             faces.boxes = np.array([searched.found.boxes[row] for searched, row in rows])
             faces.crop_px = np.array([searched.found.crop_px[row] for searched, row in rows])
-            imported = add_batches(file, [faces])
-            sharp_px = [float(searched.found.sharp_px[row]) for searched, row in rows]
-            set_sharpness(file, zip(imported.ids, sharp_px, strict=True))
-            report.faces_added += imported.added
+            faces.sharp_px = np.array([searched.found.sharp_px[row] for searched, row in rows])
+            report.faces_added += add_batches(file, [faces]).added
         take_names(file, {searched.path: searched.named for searched in batch}, report)
     report.scanned += len(batch)
     report.faces_dropped += sum(searched.found.dropped for searched in batch)

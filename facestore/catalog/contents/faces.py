@@ -21,7 +21,7 @@ from facestore.records import FaceBatch, Progress, silent
 _INTEGER_KEY = re.compile("0|-?[1-9][0-9]{0,17}")
 _EXPORTED = """
     SELECT face.id, image.path, face.key, person.name, person.id, image.taken, vector.embedding,
-           face.crop_px, image.width, image.height, box_left, box_top, box_width, box_height
+           face.crop_px, face.sharp_px, image.width, image.height, box_left, box_top, box_width, box_height
     FROM faces AS face
     JOIN images AS image ON image.id = face.image_id
     LEFT JOIN vectors AS vector ON vector.face_id = face.id
@@ -146,7 +146,8 @@ def _as_batch(rows: list[Any], model: str | None, dimension: int | None) -> Face
     numbers = np.array([row[7:] for row in rows], np.float64)
     batch = FaceBatch(list(map(_as_given, paths)), keys=list(map(_as_given, keys)), model=model)
     batch.names, batch.person_keys, batch.taken = list(names), list(people), list(taken)
-    batch.crop_px, batch.image_sizes, batch.boxes = numbers[:, 0], numbers[:, 1:3], numbers[:, 3:]
+    batch.crop_px, batch.sharp_px = numbers[:, 0], numbers[:, 1]
+    batch.image_sizes, batch.boxes = numbers[:, 2:4], numbers[:, 4:]
     if dimension:
         blank = bytes(4 * dimension)
         joined = b"".join(blob if blob and len(blob) == len(blank) else blank for blob in blobs)

@@ -62,11 +62,6 @@ def faces_in(file: Database, path: str) -> list[StoredFace]:
     return [StoredFace._make([*row[:3], None if row[3] is None else row[3:]]) for row in rows]
 
 
-def set_sharpness(file: Database, sharp_px: Iterable[tuple[int | None, float]]) -> None:
-    with file.writing() as db:
-        db.executemany("UPDATE faces SET sharp_px = ?2 WHERE id = ?1", sharp_px)
-
-
 def set_orientation(file: Database, path: str, orientation: int | None) -> None:
     with file.writing() as db:
         db.execute(f"DELETE FROM turned_images WHERE image_id = {_IMAGE}", [path])

@@ -31,6 +31,7 @@ class Face(NamedTuple):
     image_id: int
     key: str | None
     crop_px: float | None
+    sharp_px: float | None
     box: Box | None
     vector: bytes | None
 
@@ -71,7 +72,8 @@ class Import:
                 self.counts["forgotten"] += 1
                 self.markers.extend(self.db, images[row], faces.paths[row], faces.boxes[row])
             elif row not in unchanged:
-                face = Face(images[row], faces.keys[row], faces.crop_px[row], faces.boxes[row], faces.vectors.blob(row))
+                sizes = faces.crop_px[row], faces.sharp_px[row]
+                face = Face(images[row], faces.keys[row], *sizes, faces.boxes[row], faces.vectors.blob(row))
                 if is_numbered(faces.paths[row]):
                     self._compare_vectors(face_id, known[face_id], face, faces.paths[row], faces.place(row))
                 self.counts["updated" if self._update(face_id, known[face_id], face) else "unchanged"] += 1
@@ -127,15 +129,15 @@ class Import:
         """The faces of earlier imports that share a photograph or a key with this batch."""
         if not self.last_earlier_face:
             return {}
-        select = f"""SELECT id, image_id, key, crop_px, (SELECT embedding FROM vectors WHERE face_id = faces.id), {BOX}
-                     FROM faces"""
+        select = f"""SELECT id, image_id, key, crop_px, sharp_px,
+                            (SELECT embedding FROM vectors WHERE face_id = faces.id), {BOX} FROM faces"""
         earlier = {image for image in images if image <= self.last_earlier_image}
         rows: list[Any] = self.db.execute(f"{select} WHERE image_id IN {GIVEN}", given(earlier)).fetchall()
         elsewhere = set(faces.keys) - {None} - {row[2] for row in rows}
         rows += self.db.execute(f"{select} WHERE key IN {GIVEN}", given(elsewhere)).fetchall()
         return {
-            face_id: Face(image, key, crop_px, None if box[0] is None else tuple(box), vector)
-            for face_id, image, key, crop_px, vector, *box in rows
+            face_id: Face(image, key, crop_px, sharp_px, None if box[0] is None else tuple(box), vector)
+            for face_id, image, key, crop_px, sharp_px, vector, *box in rows
             if face_id <= self.last_earlier_face
         }
 
@@ -143,7 +145,8 @@ class Import:
         """Match the rows with a key or a box that equal a known face: a short cut for a repeated import."""
         by_rest = {face[:-1]: face_id for face_id, face in reversed(known.items()) if face.key or face.box}
         matches = {}
-        for row, rest in enumerate(zip(images, faces.keys, faces.crop_px, faces.boxes, strict=True) if by_rest else ()):
+        brought = zip(images, faces.keys, faces.crop_px, faces.sharp_px, faces.boxes, strict=True)
+        for row, rest in enumerate(brought if by_rest else ()):
             face_id = by_rest.get(rest)
             if face_id and face_id not in self.claimed and known[face_id].vector == faces.vectors.blob(row):
                 matches[row] = face_id
@@ -249,15 +252,16 @@ class Import:
         new = Face._make(kept if value is None else value for kept, value in zip(old, brought, strict=True))
         if new[:-1] != old[:-1]:
             self.db.execute(
-                f"UPDATE faces SET (image_id, key, crop_px, {BOX}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-                [new.image_id, new.key, new.crop_px, *(new.box or NO_BOX), face_id],
+                f"UPDATE faces SET (image_id, key, crop_px, sharp_px, {BOX}) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                [new.image_id, new.key, new.crop_px, new.sharp_px, *(new.box or NO_BOX), face_id],
             )
         if new.vector != old.vector:
             store_vectors(self.db, [(face_id, new.vector)])
         return new != old
 
     def _insert(self, faces: Incoming, images: list[int], ids: list[int | None], rows: list[int]) -> None:
-        columns: dict[str, Any] = {"id": ids, "image_id": images, "key": faces.keys, "crop_px": faces.crop_px}
+        columns: dict[str, Any] = {"id": ids, "image_id": images, "key": faces.keys}
+        columns |= {"crop_px": faces.crop_px, "sharp_px": faces.sharp_px}
         if any(faces.boxes):
             columns.update(zip(BOX_COLUMNS, zip(*(box or NO_BOX for box in faces.boxes), strict=True), strict=True))
         columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}

@@ -37,6 +37,7 @@ class Incoming(NamedTuple):
     keys: list[str | None]
     boxes: list[Box | None]
     crop_px: list[float | None]
+    sharp_px: list[float | None]
     names: list[str | None]
     person_keys: list[str | None]
     taken: list[str | None]
@@ -82,7 +83,8 @@ def checked(batch: FaceBatch) -> Incoming:
         vectors=checked_vectors(batch),
         keys=_identifiers(batch, batch.keys, "keys", "a key"),
         boxes=_boxes(batch),
-        crop_px=_crop_sizes(batch),
+        crop_px=_face_sizes(batch, batch.crop_px, "crop_px"),
+        sharp_px=_face_sizes(batch, batch.sharp_px, "sharp_px"),
         names=_each(batch, batch.names, "names", clean_name),
         person_keys=_identifiers(batch, batch.person_keys, "person_keys", "a person's key"),
         taken=_each(batch, _as_text(batch.taken), "taken", lambda value: iso_time(value, "the time taken")),
@@ -125,12 +127,12 @@ def _boxes(batch: FaceBatch) -> list[Any]:
     return _where(present, list(zip(*boxes.T.tolist(), strict=True)))
 
 
-def _crop_sizes(batch: FaceBatch) -> list[Any]:
-    if batch.crop_px is None:
+def _face_sizes(batch: FaceBatch, sizes: Any, what: str) -> list[Any]:
+    if sizes is None:
         return [None] * len(batch.images)
-    sizes = _sized(batch, batch.crop_px, "crop_px")
-    sizes, present = _measures(batch, np.asarray(sizes)[:, None] if hasattr(sizes, "dtype") else sizes, "crop_px", 1)
-    _refuse(batch, present & ~((sizes > 0) & (sizes <= 1e6))[:, 0], "crop_px is a positive number of pixels")
+    sizes = _sized(batch, sizes, what)
+    sizes, present = _measures(batch, np.asarray(sizes)[:, None] if hasattr(sizes, "dtype") else sizes, what, 1)
+    _refuse(batch, present & ~((sizes > 0) & (sizes <= 1e6))[:, 0], f"{what} is a positive number of pixels")
     return _where(present, sizes[:, 0].tolist())
 
 

@@ -137,7 +137,7 @@ def write(table: Table, path: Path, suffix: str) -> None:
 def array_type(name: str, values: list[Any]) -> np.dtype[Any]:
     if name == "box":
         return np.dtype(("<f8", (4,)))
-    if name in ("crop_px", "image_width", "image_height"):
+    if name in ("crop_px", "sharp_px", "image_width", "image_height"):
         return np.dtype("<f8")
     if name == "verbatim":
         return np.dtype(bool)

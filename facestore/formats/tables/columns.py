@@ -26,6 +26,7 @@ HEADINGS = {
     "person_key": ("person_key",),
     "taken": ("taken", "taken_at", "time_taken", "date_taken"),
     "crop_px": ("crop_px", "crop_size"),
+    "sharp_px": ("sharp_px",),
     "box": ("box", "boxes"),
     "image_size": ("image_size", "image_sizes"),
     "verbatim": ("verbatim",),

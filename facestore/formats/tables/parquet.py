@@ -27,6 +27,7 @@ LONGEST_LIST = 1 << 14
 TYPES = {
     "box": pa.list_(pa.float64()),
     "crop_px": pa.float64(),
+    "sharp_px": pa.float64(),
     "image_width": pa.int64(),
     "image_height": pa.int64(),
     "verbatim": pa.bool_(),

@@ -62,14 +62,14 @@ class FaceFile:
         images = identifiers(chunk, "image", self._image)
         embeddings, has_vector = vectors(chunk)
         sizes = image_sizes(chunk)
-        crop_px = cells.measures(columns(chunk, "crop_px"), chunk.place, "crop_px")
         return FaceBatch(
             images=images,
             embeddings=embeddings,
             has_vector=has_vector,
             keys=identifiers(chunk, "key", cells.identifier),
             boxes=boxes(chunk, sizes),
-            crop_px=crop_px[0] if crop_px else None,
+            crop_px=face_sizes(chunk, "crop_px"),
+            sharp_px=face_sizes(chunk, "sharp_px"),
             names=parsed(chunk, "name", cells.text),
             person_keys=parsed(chunk, "person_key", cells.identifier),
             taken=parsed(chunk, "taken", lambda cell: dates.iso_time(cell, lambda: self._day_first)),
@@ -130,6 +130,11 @@ def vectors(chunk: Chunk) -> tuple[Array | None, Array | None]:
     if declared := parsed(chunk, "has_vector", cells.flag):
         present &= declared
     return (values, None if present.all() else present) if present.any() else (None, None)
+
+
+def face_sizes(chunk: Chunk, field: str) -> Array | None:
+    found = cells.measures(columns(chunk, field), chunk.place, field)
+    return found[0] if found else None
 
 
 def image_sizes(chunk: Chunk) -> Array | None:

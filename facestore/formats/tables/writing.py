@@ -87,6 +87,7 @@ def columns_of(batch: FaceBatch) -> dict[str, list[Any]]:
         "key": keys,
         "box": [None if box is None or math.isnan(box[0]) else box for box in listed(batch.boxes)],
         "crop_px": pixels(batch.crop_px),
+        "sharp_px": pixels(batch.sharp_px),
         "image_width": pixels(None if sizes is None else sizes[:, 0]),
         "image_height": pixels(None if sizes is None else sizes[:, 1]),
         "taken": listed(batch.taken),
