@@ -36,6 +36,7 @@ from facestore.catalog.row_types import (
     PhotoRow,
 )
 from facestore.catalog.rows import Parameters, Rows
+from facestore.engine.arguments import checked_progress
 from facestore.jobs import folders, maintain, regroup, scan, sidecars, tables, xmp
 from facestore.jobs.maintain import MaintainReport
 from facestore.jobs.regroup import RegroupReport, Split, TuneRow
@@ -142,7 +143,7 @@ class Catalog:
         A face is one that an earlier import left if it has the same key; failing that, a box on the same place in the
         image; failing that, the same vector there. `append` admits a new face with neither key nor box to that image.
         """
-        return face_contents.add_batches(self._file, batches, append, progress, refuse_corners=True)
+        return face_contents.add_batches(self._file, batches, append, checked_progress(progress), refuse_corners=True)
 
     def face_batches(self, size: int = 4096) -> Iterator[FaceBatch]:
         """Every face by rising id, with its confirmed name. Each batch shows the catalog as it is then."""

@@ -7,7 +7,7 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 from uuid import UUID
 
@@ -42,6 +42,12 @@ def whole_number(value: Any, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
         raise InputError(f"{what} must be a whole number from 0, not {value!r:.60}")
     return int(value)
+
+
+def checked_confidence(value: Any) -> float:
+    if not isinstance(value, Real) or value < 0 or not value <= 1:
+        raise InputError(f"min_confidence is a probability from 0 to 1, not {value!r:.60}")
+    return float(value)
 
 
 def several(values: Any) -> list[Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from datetime import date
-from numbers import Real
 from typing import Any
 
 import apsw
@@ -16,6 +15,7 @@ from facestore.catalog.lookup import (
     Image,
     Key,
     Person,
+    checked_confidence,
     column,
     find_cluster,
     find_faces,
@@ -80,6 +80,8 @@ _INFO = """
 
 
 def people(file: Database, hidden: bool, search: str | None, limit: int | None, offset: int) -> Rows[PersonRow]:
+    if not isinstance(search, str | None):
+        raise InputError(f"search is text, not {search!r:.60}")
     page = _page(limit, offset)
     with file.reading() as db:
         query = f"{_PEOPLE} WHERE :hidden OR NOT hidden ORDER BY faces DESC, name, id"
@@ -119,7 +121,7 @@ def faces(
     limit: int | None,
     offset: int,
 ) -> Rows[FaceRow]:
-    for value, what, allowed in (order, "order", _ORDERS), (status or "alone", "status", STATUSES):
+    for value, what, allowed in (order, "order", tuple(_ORDERS)), (status or "alone", "status", STATUSES):
         if value not in allowed:
             raise InputError(f"{what} must be one of {', '.join(allowed)}, not {value!r}")
     with file.reading() as db:
@@ -153,9 +155,11 @@ def photos(
     limit: int | None,
     offset: int,
 ) -> Rows[PhotoRow]:
-    if not isinstance(min_confidence, Real) or not 0 <= float(min_confidence) <= 1:
-        raise InputError(f"min_confidence is a probability from 0 to 1, not {min_confidence!r:.60}")
-    bounds = {"least": float(min_confidence), "since": _bound(since, "since"), "until": _bound(until, "until")}
+    bounds = {
+        "least": checked_confidence(min_confidence),
+        "since": _bound(since, "since"),
+        "until": _bound(until, "until"),
+    }
     with file.reading() as db:
         wanted, unwanted = ({str(find_person(db, one)) for one in several(group)} for group in (people, without))
         shown = "SELECT id AS image_id, 1.0 AS confidence FROM images"

@@ -1,4 +1,4 @@
-"""Which paths are relative, and writing a file whole or not at all."""
+"""Which paths are sound or relative, and writing a file whole or not at all."""
 
 from __future__ import annotations
 
@@ -9,7 +9,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from facestore.errors import InputError
+
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:[\\/]|[A-Za-z][A-Za-z0-9+.-]+://")
+
+
+def checked_path(value: object, what: str) -> str:
+    """A caller's path to a file or a folder, as text."""
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or "\0" in path:
+        raise InputError(f"{what} must be text or a Path, with no NUL character, not {value!r:.60}")
+    return path
 
 
 def is_relative(image: str | int) -> bool:

@@ -17,9 +17,10 @@ from facestore.catalog.contents.folders import (
     scan_facts,
 )
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import Image
+from facestore.catalog.lookup import Image, several
+from facestore.common.paths import checked_path
 from facestore.errors import InputError
-from facestore.jobs.sidecars import checked_confidence
+from facestore.jobs.sidecars import confidence_to_write
 
 
 def set_folder(
@@ -29,8 +30,7 @@ def set_folder(
     write_xmp: bool | None,
     min_confidence: float | None,
 ) -> Folder:
-    if checked_confidence(min_confidence) is not None and not write_xmp:
-        raise InputError("min_confidence (--min-confidence) needs write_xmp (--write-xmp)")
+    min_confidence = confidence_to_write(min_confidence, write_xmp)
     with file.writing():
         folder = find_folder(file, path)
         if exclude is not None:
@@ -67,8 +67,8 @@ def choices_for(
         models = known[0].models
     return own._replace(
         exclude=tuple(dict.fromkeys(own.exclude + _patterns(exclude, root))),
-        recogniser=os.path.abspath(recogniser) if recogniser else None,
-        models=os.path.abspath(models) if models else None,
+        recogniser=os.path.abspath(checked_path(recogniser, "recogniser")) if recogniser else None,
+        models=os.path.abspath(checked_path(models, "models")) if models else None,
     )
 
 
@@ -127,7 +127,7 @@ def _reaches(ancestor: str, path: str, excluded: Callable[[str], object]) -> boo
 def _patterns(exclude: str | Iterable[str], root: str) -> tuple[str, ...]:
     """Patterns as they are stored: with forward slashes, and a path from the folder in place of an absolute one."""
     patterns = []
-    for pattern in map(os.fspath, [exclude] if isinstance(exclude, str | os.PathLike) else exclude):
+    for pattern in (checked_path(each, "an exclusion") for each in several(exclude)):
         if os.path.isabs(pattern) and is_within(os.path.normpath(pattern), root):
             pattern = "/" + os.path.relpath(pattern, root)
         elif os.path.isabs(pattern) and os.path.exists(pattern):

@@ -15,14 +15,17 @@ from facestore.catalog.contents.folders import folders, free_share, is_within, s
 from facestore.catalog.contents.xmp_names import paths_to_write
 from facestore.catalog.file.backups import note_nightly_backups
 from facestore.catalog.file.connection import Database
+from facestore.catalog.lookup import whole_number
 from facestore.catalog.maintenance import tasks
 from facestore.catalog.results import CompactReport
+from facestore.common.paths import checked_path
+from facestore.engine.arguments import checked_progress
 from facestore.errors import BusyError, CatalogError, FacestoreError, InputError
 from facestore.jobs.regroup import RegroupReport, regroup
 from facestore.jobs.scan import scan_folder
-from facestore.jobs.sidecars import SidecarReport, checked_confidence, write_names
+from facestore.jobs.sidecars import SidecarReport, confidence_to_write, write_names
 from facestore.jobs.stock import ScanReport
-from facestore.records import Progress, silent
+from facestore.records import Progress
 
 WASTE_WORTH_COMPACTING = 0.25
 
@@ -65,12 +68,11 @@ def maintain(
 ) -> MaintainReport:
     from filelock import FileLock, Timeout
 
-    if keep is not None and (not backup or keep < 1):
+    if keep is not None and (not backup or whole_number(keep, "keep (--keep)") < 1):
         raise InputError("keep (--keep) is at least 1, and needs backup (--backup)")
-    if checked_confidence(min_confidence) is not None and not write_xmp:
-        raise InputError("min_confidence (--min-confidence) needs write_xmp (--write-xmp)")
+    min_confidence = confidence_to_write(min_confidence, write_xmp)
     file.require_no_transaction("maintain")
-    report, progress, may_skip = MaintainReport(), progress or silent, quick and not backup
+    report, progress, may_skip = MaintainReport(), checked_progress(progress), quick and not backup
     try:
         lock = FileLock(f"{file.path.resolve()}.maintain.lock").acquire(timeout=0 if may_skip else file.timeout)
     except Timeout:
@@ -81,7 +83,7 @@ def maintain(
         if backup or not quick:  # first, so that a damaged copy never displaces a good one
             report.notes += _check(file)
         if backup:
-            report.backup = _back_up(file, Path(backup), keep)
+            report.backup = _back_up(file, Path(checked_path(backup, "backup")), keep)
         unreachable = [] if quick else _scan(file, report, progress, threads)
         report.regroup = regroup(file, quick, progress=progress, threads=threads)
         if not quick and free_share(file) > WASTE_WORTH_COMPACTING:

@@ -26,6 +26,8 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import whole_number
 from facestore.common.boxes import Box
 from facestore.common.matching import Sighting, match_boxes, match_faces, same_place, same_shape
+from facestore.common.paths import checked_path
+from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError, NotFoundError
 from facestore.jobs import folders as remembered
 from facestore.jobs.regroup import regroup
@@ -40,7 +42,7 @@ from facestore.jobs.xmp import (
     read_names,
     take_names,
 )
-from facestore.records import FaceBatch, Progress, silent
+from facestore.records import FaceBatch, Progress
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -74,7 +76,7 @@ def scan(
     again: bool = False,
     copies: bool = False,
 ) -> ScanReport:
-    report = scan_folder(file, folder, recogniser, models, progress or silent, threads, exclude, again, copies)
+    report = scan_folder(file, folder, recogniser, models, checked_progress(progress), threads, exclude, again, copies)
     report.regroup = regroup(file, progress=progress, threads=threads)
     return report
 
@@ -95,7 +97,7 @@ def scan_folder(
     from facestore.photos import detection
     from facestore.photos.models import locate
 
-    root, sidecars = os.path.abspath(folder), new_sidecars()
+    root, sidecars = os.path.abspath(checked_path(folder, "the folder")), new_sidecars()
     if not os.path.exists(root):
         raise NotFoundError(f"there is no folder {root}")
     choices = remembered.choices_for(file, root, recogniser, models, exclude)

@@ -12,10 +12,12 @@ from facestore.catalog.contents.image_faces import StoredFile, stored_files
 from facestore.catalog.contents.images import record_images
 from facestore.catalog.contents.xmp_names import NamedFace, named_faces, paths_to_write, record_names
 from facestore.catalog.file.connection import Database
+from facestore.catalog.lookup import checked_confidence
 from facestore.common.matching import same_shape
+from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError
 from facestore.jobs.xmp import READ_AGAIN, FileReport, absolute, explained, headers, new_sidecars
-from facestore.records import Progress, silent
+from facestore.records import Progress
 
 if TYPE_CHECKING:
     from facestore.formats.xmp.regions import Verdict
@@ -49,21 +51,16 @@ def write_xmp(
     min_confidence: float | None = None,
     overwrite: bool = False,
 ) -> SidecarReport:
-    return write_names(
-        file,
-        paths_to_write(file, absolute(folder), checked_confidence(min_confidence)),
-        dry_run,
-        progress,
-        min_confidence,
-        overwrite,
-    )
+    min_confidence = confidence_to_write(min_confidence)
+    paths = paths_to_write(file, absolute(folder), min_confidence)
+    return write_names(file, paths, dry_run, checked_progress(progress), min_confidence, overwrite)
 
 
 def write_names(
     file: Database,
     paths: list[str],
     dry_run: bool,
-    progress: Progress | None,
+    progress: Progress,
     min_confidence: float | None,
     overwrite: bool,
 ) -> SidecarReport:
@@ -71,7 +68,7 @@ def write_names(
     report, sidecars, was_read = SidecarReport(len(paths), dry_run=dry_run), new_sidecars(), {}
     agreed: list[tuple[int, int | None, str]] = []
     try:
-        for path, header in headers(paths, report, partial(progress or silent, "Writing sidecars")):
+        for path, header in headers(paths, report, partial(progress, "Writing sidecars")):
             image, faces = images.get(path, StoredFile()), named_faces(file, path, min_confidence)
             report.problems += [
                 f"{path}: face {f.id} ({f.name}) has no box" for f in faces if f.confirmed and not f.box
@@ -98,10 +95,13 @@ def write_names(
     return report
 
 
-def checked_confidence(value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= 1:
-        raise InputError(f"min_confidence is from 0 to 1, not {value}")
-    return value
+def confidence_to_write(min_confidence: float | None, write_xmp: bool | None = True) -> float | None:
+    """How sure a suggestion must be to go into a sidecar, or None if none does."""
+    if min_confidence is None:
+        return None
+    if not write_xmp:
+        raise InputError("min_confidence (--min-confidence) needs write_xmp (--write-xmp)")
+    return checked_confidence(min_confidence)
 
 
 def _verdict(face: NamedFace, xmp_unchanged: bool, overwrite: bool) -> Verdict:

@@ -13,8 +13,10 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import fold
 from facestore.catalog.queries import all_names
 from facestore.catalog.results import ImportReport
+from facestore.common.paths import checked_path
+from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError
-from facestore.records import FaceBatch, Progress, silent
+from facestore.records import FaceBatch, Progress
 
 
 def import_files(
@@ -25,6 +27,7 @@ def import_files(
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("import_files takes each path as an argument of its own, as in import_files(*paths)")
     tables = [FaceFile(Path(path), model) for path in paths]
+    progress = checked_progress(progress)
     with file.writing():
         reports = [add_batches(file, table.batches(), append, progress, refuse_corners=True) for table in tables]
     counts = ("added", "updated", "unchanged", "forgotten", "named")
@@ -39,10 +42,11 @@ def import_files(
 def export(file: Database, path: str | os.PathLike[str], progress: Progress | None) -> int:
     from facestore.formats.tables.writing import write_faces
 
+    path = checked_path(path, "the path")
     if os.path.exists(path) and os.path.samefile(path, file.path):
         raise InputError(f"{path} is the catalog itself; export to another file")
     with closing(_exported(file)) as batches:  # so that a failed write does not leave the catalog locked
-        return write_faces(batches, Path(path), progress or silent)
+        return write_faces(batches, Path(path), checked_progress(progress))
 
 
 def _exported(file: Database) -> Generator[FaceBatch, None, None]:

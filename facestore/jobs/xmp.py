@@ -20,9 +20,11 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import clean_name, fold
 from facestore.catalog.results import Conflict
 from facestore.common.matching import match_boxes
+from facestore.common.paths import checked_path
 from facestore.common.words import counted
+from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError, NotFoundError
-from facestore.records import FaceBatch, Progress, silent
+from facestore.records import FaceBatch, Progress
 
 if TYPE_CHECKING:
     from facestore.formats.xmp.regions import Region
@@ -80,7 +82,7 @@ def read_xmp(file: Database, folder: str | os.PathLike[str] | None, progress: Pr
     report = NamesReport()
     paths = paths_under(file, absolute(folder))
     report.photographs = len(paths)
-    read_names(file, paths, new_sidecars(), report, progress or silent)
+    read_names(file, paths, new_sidecars(), report, checked_progress(progress))
     return report
 
 
@@ -214,7 +216,7 @@ def explained(error: Exception, place: str) -> str:
 
 
 def absolute(folder: str | os.PathLike[str] | None) -> str | None:
-    return None if folder is None else os.path.abspath(folder)
+    return None if folder is None else os.path.abspath(checked_path(folder, "the folder"))
 
 
 def headers(paths: list[str], report: FileReport, progress: partial[None]) -> Iterator[tuple[str, Header]]:

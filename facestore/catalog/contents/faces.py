@@ -13,7 +13,7 @@ import apsw
 
 from facestore.catalog.decisions.history import last_confirmation_notices
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several
+from facestore.catalog.lookup import GIVEN, Ids, clean_name, column, find_faces, given, several, whole_number
 from facestore.catalog.results import ImportReport, Removal
 from facestore.errors import ConflictError, InputError
 from facestore.records import FaceBatch, Progress, silent
@@ -57,7 +57,7 @@ def add_batches(
     file: Database,
     batches: Iterable[FaceBatch],
     append: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     refuse_corners: bool = False,
 ) -> ImportReport:
     """Import batches. `refuse_corners` is for boxes that a user laid out, unlike those of a detector or of XMP."""
@@ -65,9 +65,11 @@ def add_batches(
 
     with file.writing() as db:
         job = Import(db, append)
-        for batch in batches:
+        for batch in batches if isinstance(batches, Iterable) else [batches]:
+            if not isinstance(batch, FaceBatch):
+                raise InputError(f"each batch is a FaceBatch, not {batch!r:.60}")
             job.add(batch)
-            (progress or silent)("Importing faces", len(job.ids), 0)
+            progress("Importing faces", len(job.ids), 0)
         if refuse_corners:
             job.corners.refuse()
         return job.finish()
@@ -79,7 +81,7 @@ def face_batches(file: Database, size: int = 4096) -> Iterator[FaceBatch]:
     while True:
         with file.reading() as db:
             model, dimension = db.execute("SELECT name, dimension FROM embedding_model").get
-            rows = db.execute(_EXPORTED, [last, max(size, 1)]).fetchall()
+            rows = db.execute(_EXPORTED, [last, max(whole_number(size, "size"), 1)]).fetchall()
             if not last:  # faces that the caller adds meanwhile must not keep it going
                 newest = db.execute("SELECT max(id) FROM faces").get
         if not (rows := [row for row in rows if row[0] <= newest]):

@@ -7,6 +7,7 @@ import os
 from typing import Any, NamedTuple
 
 from facestore.catalog.file.connection import Database
+from facestore.common.paths import checked_path
 from facestore.errors import NotFoundError
 
 _COLUMNS = "path, exclude, recogniser, models, write_xmp, min_confidence"
@@ -35,10 +36,11 @@ def folders(file: Database) -> list[Folder]:
 
 
 def find_folder(file: Database, path: str | os.PathLike[str]) -> Folder:
+    path = os.path.abspath(checked_path(path, "the folder"))
     for folder in folders(file):
-        if folder.path == os.path.abspath(path):
+        if folder.path == path:
             return folder
-    raise NotFoundError(f"the catalog does not remember the folder {os.path.abspath(path)}; `folders` lists them")
+    raise NotFoundError(f"the catalog does not remember the folder {path}; `folders` lists them")
 
 
 def remember(file: Database, folder: Folder) -> None:

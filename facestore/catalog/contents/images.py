@@ -24,7 +24,13 @@ _FACTS = ("width", "height", "taken", "file_size", "modified_ns", "fingerprint",
 
 def record_images(file: Database, images: Iterable[Mapping[str, Any]]) -> list[int]:
     with file.writing() as db:
-        return [ImageId(_record(db, dict(image))) for image in images]
+        return [ImageId(_record(db, _as_dict(image))) for image in several(images)]
+
+
+def _as_dict(image: Any) -> dict[str, Any]:
+    if not hasattr(image, "keys"):
+        raise InputError(f"images is a list of dicts, each with a path; it cannot hold {image!r:.60}")
+    return dict(image)
 
 
 def image_files(file: Database) -> Rows:

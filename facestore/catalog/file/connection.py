@@ -6,10 +6,12 @@ keeps nobody from reading or writing the file.
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from numbers import Real
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -30,6 +32,7 @@ from facestore.catalog.file.backups import migration_backup
 from facestore.catalog.file.copying import copy_to_new_file
 from facestore.catalog.file.turns import Seat
 from facestore.catalog.rows import Parameters, Rows
+from facestore.common.paths import checked_path
 from facestore.errors import BusyError, CatalogError, InputError
 
 Connection: TypeAlias = apsw.Connection  # for jobs that hold one state across several reads
@@ -42,6 +45,12 @@ _STATEMENTS = {
     (False, False): ("BEGIN", "COMMIT", "ROLLBACK"),
     (False, True): ("", "", ""),
 }
+
+
+def _checked_timeout(seconds: object) -> float:
+    if not isinstance(seconds, Real) or math.isnan(seconds):
+        raise InputError(f"timeout is a number of seconds, not {seconds!r:.60}")
+    return float(seconds)
 
 
 class Database:
@@ -63,7 +72,7 @@ class Database:
             raise InputError("a catalog cannot be kept in memory: name a file, such as one in a temporary folder")
         if create and read_only:
             raise InputError("a catalog cannot be both created and opened read-only")
-        self.path = Path(path).absolute()
+        self.path = Path(checked_path(path, "the path")).absolute()
         self.read_only = read_only
         self.closed = False
         self._before_commit = before_commit
@@ -71,7 +80,7 @@ class Database:
         self._file: os.stat_result | None = None
         self._shelved: tuple[int, int] | None = None
         opening.check_path(self.path, create)
-        self._seat = Seat(self.path, timeout, read_only)
+        self._seat = Seat(self.path, _checked_timeout(timeout), read_only)
         try:
             with self.connected(create) as db:
                 self._prepare(db, create)
@@ -91,7 +100,7 @@ class Database:
 
     @timeout.setter
     def timeout(self, seconds: float) -> None:
-        self._seat.timeout = seconds
+        self._seat.timeout = _checked_timeout(seconds)
 
     def close(self) -> None:
         """Release the file. Closing twice is harmless."""

@@ -11,6 +11,7 @@ from facestore.catalog.file.connection import Database
 from facestore.catalog.file.copying import copy_over, copy_to_new_file
 from facestore.catalog.neighbours.upkeep import rebuild_indexes
 from facestore.catalog.results import CheckReport, CompactReport
+from facestore.common.paths import checked_path
 from facestore.errors import BusyError, CatalogError, ConflictError, InputError
 
 
@@ -37,7 +38,7 @@ def check(file: Database, repair: bool) -> CheckReport:
 
 def backup(file: Database, destination: str | os.PathLike[str], overwrite: bool) -> Path:
     file.require_no_transaction("backup")
-    target = Path(destination).absolute()
+    target = Path(checked_path(destination, "the destination")).absolute()
     if target.is_dir():
         target /= file.path.name
     if not target.exists():
