@@ -243,7 +243,9 @@ def test_similar_faces_stop_where_they_stop_being_plausible(page):
     assert sorted(face["face_id"] for face in page.get("face/1/similar")["items"]) == list(range(2, 13))
 
 
-def test_the_calibration_in_words_gives_the_cosines_that_the_engine_uses(page, catalog):
+@pytest.mark.parametrize("sizes", ["NULL, NULL", "200, NULL", "200, 30", "NULL, 30", "iif(id < 9, 200, NULL), NULL"])
+def test_the_calibration_in_words_gives_the_cosines_that_the_engine_uses(page, catalog, sizes):
+    catalog.sql(f"UPDATE faces SET (crop_px, sharp_px) = ({sizes})", write=True)
     catalog.calibrate(pin=facestore.Calibration(16.2, -8.0, 0.3))
     (row,) = catalog.tune([0.8])
     assert math.isclose(page.get("settings")["calibration"]["cosines"]["0.8"], row.cosine, abs_tol=1e-4)

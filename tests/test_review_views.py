@@ -19,7 +19,7 @@ from reviewing import (
 )
 
 import facestore
-from facestore.review import views
+from facestore.review import app, views
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,22 @@ def test_settings_gives_the_catalog_s_own_figures_and_what_a_regroup_changed(bro
         expect(page.locator(".outcome")).to_contain_text("moved 2 faces and made 1 cluster")
         click(page, "Regroup at 90%")
         expect(page.locator(".outcome")).to_have_text(re.compile("at 90% .* changed nothing"))
+
+
+def test_a_large_library_is_tuned_only_on_request_and_only_once_for_the_same_faces(browser, catalog, monkeypatch):
+    tunes, tune = [], facestore.Catalog.tune
+    monkeypatch.setattr(facestore.Catalog, "tune", lambda self: tunes.append(1) or tune(self))
+    monkeypatch.setattr(app, "TUNED_UNASKED", 36)
+    with opened(browser, catalog, "settings") as page:
+        offer = page.get_by_role("button", name="Compare probabilities")
+        expect(offer).to_be_visible()
+        assert not tunes
+        offer.click()
+        click(page, "Regroup at 90%")
+        expect(page.locator("tr[aria-current=true] td").first).to_have_text("90%")
+        catalog.ignore([1])
+        expect(offer).to_be_visible()
+    assert len(tunes) == 1
 
 
 def test_another_program_s_import_is_grouped_and_asked_about_with_no_reload(browser, tmp_path):

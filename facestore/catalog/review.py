@@ -31,9 +31,6 @@ _POSSIBLE = "face_runners_up WHERE person_id = ? AND probability >= ?"
 _IN_PHOTOGRAPH = """
     SELECT face_id, cluster_id, person_id, name, status, confidence, box_left, box_top, box_width, box_height
     FROM face_identities JOIN faces ON faces.id = face_id WHERE face_identities.image_id = ? ORDER BY box_left"""
-_MEDIAN_CROP_PX = """
-    SELECT coalesce((SELECT crop_px FROM faces WHERE crop_px IS NOT NULL ORDER BY crop_px
-                     LIMIT 1 OFFSET (SELECT count(crop_px) / 2 FROM faces)), 128)"""
 _SUREST_FIRST = """
     SELECT value AS face_id FROM json_each(?) LEFT JOIN suggestions ON face_id = value
     ORDER BY confidence DESC, value"""
@@ -242,9 +239,20 @@ class ReviewQueries:
         """Whether a calibration is stored."""
         return bool(self._sql("SELECT 1 FROM calibration"))
 
-    def median_crop_px(self) -> float:
-        """The median size of the faces in pixels, or 128 if none is known."""
-        return float(self._sql(_MEDIAN_CROP_PX)[0][0])
+    def median_log_size(self) -> float:
+        """log2 of the median size of the faces, as grouping sees their sizes."""
+        import numpy as np
+
+        from facestore.catalog.arrays import SIZE, columns
+        from facestore.common.probability import log_sizes
+
+        with self._file.reading() as db:
+            (sizes,) = columns(db, [SIZE], "faces", dtype=np.float64)
+        return float(log_sizes(np.array([np.nan]), known=sizes)[0])
+
+    def count_faces(self) -> int:
+        """How many faces there are."""
+        return int(self._sql("SELECT count(*) FROM faces")[0][0])
 
     def version(self) -> tuple[Any, ...]:
         """A value that changes whenever the engine might answer differently."""

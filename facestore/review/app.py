@@ -19,6 +19,7 @@ from facestore.review.visits import Visits
 
 Value = TypeVar("Value")
 STATUSES = {NotFoundError: 404, ConflictError: 409, CatalogError: 503}
+TUNED_UNASKED = 10_000  # faces, up to which the tune table's seven full regroups take seconds
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, which browsers will not run
 
@@ -135,7 +136,11 @@ def _engine_routes(catalog: Catalog, background: Background, visits: Visits) -> 
 
     @routes.get("/tune")
     def tune() -> views.Json:
-        done, rows = background.tuner.ask(catalog.review.version())
+        revision = catalog.review.state().revision  # a regroup changes nothing that a tune reads
+        wanted = "asked" in request.args or catalog.review.count_faces() <= TUNED_UNASKED
+        if not wanted and not background.tuner.has(revision):
+            return {"unasked": True}
+        done, rows = background.tuner.ask(revision)
         return {"rows": rows} if done else {"waiting": background.tuner.phase}
 
     @routes.get("/split")

@@ -95,6 +95,10 @@ class Preview(Job):
         self._method = method
         self._results: dict[Any, Future[Any]] = {}
 
+    def has(self, version: Any, **arguments: Any) -> bool:
+        """Whether this result is there, or on its way."""
+        return (version, *arguments.items()) in self._results
+
     def ask(self, version: Any, **arguments: Any) -> tuple[bool, Any]:
         """Whether the result for this version of the catalog is there, and if so the result. Asking starts the work."""
         key = (version, *arguments.items())

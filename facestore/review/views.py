@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -135,7 +134,7 @@ def settings(catalog: Catalog) -> Json:
 def _calibration(catalog: Catalog) -> Json:
     """The calibration, with the cosine at which two faces of the median size reach each of a few probabilities."""
     fit = catalog.calibrate()
-    log_size = math.log2(catalog.review.median_crop_px())
+    log_size = catalog.review.median_log_size()
     cosines = {str(chance): fit.calibration.cosine_at(chance, log_size) for chance in (0.5, 0.8, 0.99)}
     basis = {"note": fit.note, "trustworthy": fit.trustworthy, "pinned": fit.pinned}
     return {"cosines": cosines, "size_weight": fit.calibration.size_weight, **basis}

@@ -1,7 +1,7 @@
 // How the library is grouped: the calibration in plain words, the tune table, and the latest decisions.
 
 import { chart } from "./chart.js";
-import { button, count, exactPercent, h, moment, number, percent } from "./dom.js";
+import { button, count, exactPercent, fill, h, moment, number, percent } from "./dom.js";
 import { draw, isRegrouping } from "./page.js";
 import { eventually, get, post, tell } from "./server.js";
 
@@ -69,9 +69,7 @@ export async function settingsView(parameters, id, { status }) {
       isRegrouping(status)
         ? h("p.outcome.waiting", {}, "Regrouping")
         : settings.last_regroup && outcome(settings.last_regroup),
-      eventually("tune", {}, ({ rows }) =>
-        rows.length ? tune(rows, settings) : h("p.muted", {}, "No face has a vector yet."),
-      ),
+      forecasts(settings),
     ),
     h(
       "div.sides",
@@ -120,11 +118,23 @@ function calibration({ calibration: fit }) {
   ];
 }
 
+/** The tune table, which a large library works out only on request. A redraw does not repeat the request. */
+function forecasts(settings) {
+  const ask = () => fill(element, eventually("tune", { asked: 1 }, show));
+  function show({ rows, unasked }) {
+    if (!unasked) return rows.length ? tune(rows, settings) : h("p.muted", {}, "No face has a vector yet.");
+    const cost = "This takes as long as seven full regroups, and changes nothing.";
+    return h("div.row", {}, button("Compare probabilities", ask), h("span.muted", {}, cost));
+  }
+  const element = h("div", {}, eventually("tune", {}, show));
+  return element;
+}
+
 /** The table of other probabilities. The row in use is no forecast: it has the catalog's own figures. */
-function tune(forecasts, { last_regroup, grouping }) {
+function tune(others, { last_regroup, grouping }) {
   const current = last_regroup?.min_probability;
   const inUse = current ? [{ ...grouping, probability: current }] : [];
-  const rows = [...forecasts.filter((row) => row.probability !== current), ...inUse];
+  const rows = [...others.filter((row) => row.probability !== current), ...inUse];
   rows.sort((one, other) => one.probability - other.probability);
   const regroup = (min_probability) =>
     post("regroup", { min_probability }).then(
