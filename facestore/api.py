@@ -516,7 +516,7 @@ class Catalog:
         """Erase a person's name, confirmed faces, vectors and history for good; with `suggested`, those faces too.
 
         `dry_run` only reports what would go. A marker with no name and no vector keeps each face from coming back.
-        The copy that a migration made is deleted too. Other backups stay, and the reply names those of `maintain`.
+        The copy that a migration made is deleted too. The reply names those of `backup` and `maintain`, which stay.
         """
         return forgetting.forget(self._file, person, suggested, dry_run)
 

@@ -2,6 +2,7 @@ import pytest
 from small_library import shell, shown, small_catalog, vectors
 from stored import user_rows
 
+import facestore
 from facestore import InputError, NotFoundError
 
 BOX = (0.1, 0.1, 0.2, 0.2)
@@ -139,3 +140,15 @@ def test_forget_names_the_nightly_backups_that_remain(catalog, tmp_path):
     erasure = catalog.forget("Neighbour")
     assert list(erasure.kept_backups) == copies[1:]
     assert all(str(copy) in str(erasure) and copy.exists() for copy in copies[1:])
+
+
+def test_forget_names_the_copies_that_backup_made_and_a_restore_is_none(catalog, tmp_path):
+    catalog.confirm(1, "Neighbour")
+    (tmp_path / "drive").mkdir()
+    kept, deleted = catalog.backup(tmp_path / "drive"), catalog.backup(tmp_path / "deleted.db")
+    deleted.unlink()
+    with facestore.open(kept) as copy:
+        copy.backup(catalog.path, overwrite=True)
+    assert list(kept.parent.iterdir()) == [kept]
+    erasure = catalog.forget("Neighbour")
+    assert erasure.kept_backups == (kept,) and str(kept) in str(erasure)

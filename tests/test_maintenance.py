@@ -121,7 +121,7 @@ def test_a_backup_beside_a_writer_holds_exactly_what_was_committed(catalog, tmp_
     with facestore.open(tmp_path / "copy.db") as copy:
         assert contents(copy) == committed
         assert copy.check().ok
-    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db"]
+    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db", "library.db.backups"]
 
 
 @linux_only
@@ -180,7 +180,7 @@ def test_a_backup_to_a_full_disk_says_so_and_names_the_destination(catalog, tmp_
             catalog.backup(tmp_path / "copy.db", overwrite)
     finally:
         apsw.connection_hooks.remove(small_disk)
-    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db"][not overwrite :]
+    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db", "library.db.backups"][not overwrite :]
 
 
 @unix_only
@@ -192,7 +192,7 @@ def test_a_backup_removes_the_draft_of_a_killed_one_but_not_of_a_living_one(cata
     assert exit_code(forked(killed)) == -signal.SIGKILL
     assert len(list(tmp_path.glob(".*.part"))) == 1
     catalog.backup(tmp_path / "tuesday.db")
-    assert sorted(os.listdir(tmp_path)) == ["library.db", "tuesday.db"]
+    assert sorted(os.listdir(tmp_path)) == ["library.db", "library.db.backups", "tuesday.db"]
     with replacing(tmp_path / "export.csv") as draft:
         catalog.backup(tmp_path / "wednesday.db")
         assert draft.exists()

@@ -79,7 +79,7 @@ class Erasure:
     history_entries: int
     erased: bool
     deleted_backups: tuple[Path, ...] = ()  # the copies from before a migration, which go with the person
-    kept_backups: tuple[Path, ...] = ()  # those of `maintain`
+    kept_backups: tuple[Path, ...] = ()  # those of `backup` and `maintain`
     named_in_xmp: tuple[str, ...] = ()  # photographs whose XMP had the name when it was last read or written
 
     def __str__(self) -> str:
@@ -91,13 +91,13 @@ class Erasure:
             f" {'Deleted' if self.erased else 'It would delete'} {copy}, the copy from before an upgrade."
             for copy in self.deleted_backups
         )
-        nightly = f" These nightly backups may hold them: {', '.join(map(str, self.kept_backups))}."
+        named = f" These backups may hold them: {', '.join(map(str, self.kept_backups))}."
         xmp = f" The name stays in the XMP of {sample(self.named_in_xmp)}." if self.named_in_xmp else ""
         return (
             f"{'Erased' if self.erased else 'This would erase'} {self.name} (person {self.person_id}): the name,"
             f" {faces} with the vectors, and {counted(self.history_entries, 'history entry', 'history entries')}.{kept}"
             f"{backups} It cannot be undone. Backups, exports, XMP sidecars, the photographs and their paths remain."
-            f"{nightly if self.kept_backups else ''}{xmp}"
+            f"{named if self.kept_backups else ''}{xmp}"
         )
 
 

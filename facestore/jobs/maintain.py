@@ -13,7 +13,7 @@ from pathlib import Path
 
 from facestore.catalog.contents.folders import folders, free_share, is_within, scan_facts
 from facestore.catalog.contents.xmp_names import paths_to_write
-from facestore.catalog.file.backups import note_nightly_backups
+from facestore.catalog.file.backups import note_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.lookup import whole_number
 from facestore.catalog.maintenance import tasks
@@ -121,7 +121,7 @@ def _back_up(file: Database, folder: Path, keep: int | None) -> Path:
     older = sorted(old for old in copy.parent.iterdir() if pattern.fullmatch(old.name) and old.name != copy.name)
     while keep and len(older) >= keep:
         older.pop(0).unlink()
-    note_nightly_backups(file.path, [*older, copy])
+    note_backups(file.path, older)
     return copy
 
 

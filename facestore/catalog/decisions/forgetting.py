@@ -12,7 +12,7 @@ import apsw
 from facestore.catalog.contents.faces import delete_faces
 from facestore.catalog.contents.markers import digest
 from facestore.catalog.decisions.changes import Change
-from facestore.catalog.file.backups import migration_backup, nightly_backups
+from facestore.catalog.file.backups import migration_backup, noted_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.file.migrations import MIGRATIONS
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
@@ -44,7 +44,7 @@ def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Er
         entries, rows = _traces(db, selves, misnamed, set(faces), changes)
         taken = len(faces) - len(confirmed)
         kept = len(guessed) - taken
-        elsewhere = unasked, tuple(nightly_backups(file.path)), tuple(column(db, _NAMED_IN_XMP, [person_id]))
+        elsewhere = unasked, tuple(noted_backups(file.path)), tuple(column(db, _NAMED_IN_XMP, [person_id]))
         erasure = Erasure(person_id, name, faces, len(confirmed), taken, kept, len(entries), not dry_run, *elsewhere)
         if dry_run:
             return erasure

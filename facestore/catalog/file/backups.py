@@ -1,4 +1,4 @@
-"""The copies of a catalog that facestore made by itself, in which a forgotten person would live on."""
+"""The copies of a catalog that facestore made, in which a forgotten person would live on."""
 
 from __future__ import annotations
 
@@ -14,17 +14,18 @@ def migration_backup(catalog: Path, version: int) -> Path:
     return Path(f"{catalog.resolve()}.version-{version}.backup")
 
 
-def nightly_backups(catalog: Path) -> list[Path]:
-    """The backups that `maintain` made and that may still exist: an absent folder can be an unplugged drive."""
+def noted_backups(catalog: Path) -> list[Path]:
+    """The listed backups that may still exist: an absent folder can be an unplugged drive."""
     with suppress(FileNotFoundError):
         noted = (Path(os.fsdecode(line)) for line in _list_of(catalog).read_bytes().splitlines())
         return [copy for copy in noted if os.path.exists(copy) or not os.path.isdir(copy.parent)]
     return []
 
 
-def note_nightly_backups(catalog: Path, copies: list[Path]) -> None:
-    known = sorted({*nightly_backups(catalog), *copies})
-    with replacing(_list_of(catalog)) as draft:
+def note_backups(catalog: Path, copies: list[Path]) -> None:
+    """Add to the list. A catalog in a folder that cannot be written is backed up all the same."""
+    known = sorted({*noted_backups(catalog), *copies})
+    with suppress(OSError), replacing(_list_of(catalog)) as draft:
         draft.write_bytes(b"".join(os.fsencode(copy) + b"\n" for copy in known))
 
 

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from facestore.catalog.file import wal
+from facestore.catalog.file.backups import note_backups, noted_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.file.copying import copy_over, copy_to_new_file
 from facestore.catalog.neighbours.upkeep import rebuild_indexes
@@ -52,6 +53,8 @@ def backup(file: Database, destination: str | os.PathLike[str], overwrite: bool)
             with other.connected() as copy, file.reading() as db:
                 copy_over(db, copy)
             other.empty_log()
+    if file.path.resolve() not in (copy.resolve() for copy in noted_backups(target)):  # which would be a restore
+        note_backups(file.path, [target])
     return target
 
 
