@@ -189,7 +189,8 @@ def test_a_jpeg_that_ends_early_is_searched_and_listed_and_loses_no_face(catalog
     ("sidecar", "text", "taken"),
     [
         ("a.jpg.xmp", packet(attributes=DATED("2011-05-06T07:08:09.5+02:00")), "2011-05-06T07:08:09"),
-        ("a.xmp", packet(attributes=DATED("1975")), "1975-01-01T00:00:00"),
+        ("a.xmp", packet(attributes=DATED("1975")), "1975-12-31T00:00:00"),
+        ("a.xmp", packet(attributes=DATED("1976-02")), "1976-02-29T00:00:00"),
         ("a.xmp", packet(attributes=DATED("0000-00-00")), "2019-07-04T18:30:00"),
         ("a.jpg.json", takeout(-86400).encode(), "1969-12-31T00:00:00"),
         ("a.jpg.supplemental-metadata.json", takeout(1304665689).encode(), "2011-05-06T07:08:09"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from calendar import monthrange
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -20,13 +21,17 @@ _TIME = re.compile(r"(\d{4})(?:[-:](\d\d)(?:[-:](\d\d)(?:[T ](\d\d):(\d\d)(?::(\
 
 
 def stated_time(packets: Iterable[Packet], properties: tuple[str, ...]) -> str | None:
-    """The first usable one, in ISO 8601 by the local clock. A year or a month alone stands for its first day."""
+    """The first usable one, in ISO 8601 by the local clock.
+
+    A year or a month alone stands for its last day, so that nobody who was born in it is ruled out.
+    """
     for packet in packets:
         for name in properties:
             if match := _TIME.fullmatch(packet.stated(name)):
                 year, month, day, *clock = (int(number or 0) for number in match.groups())
                 try:
-                    return datetime(year, month or 1, day or 1, *clock).isoformat()  # type: ignore[arg-type]
+                    month = month or 12
+                    return datetime(year, month, day or monthrange(year, month)[1], *clock).isoformat()  # type: ignore[arg-type]
                 except ValueError:
                     continue
     return None
