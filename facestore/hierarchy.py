@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from facestore.common.vectors import unit_rows
 from facestore.engine.hierarchy.elbow import cut_at_elbow
-from facestore.engine.hierarchy.metrics import BY_DIRECTION, Metric, distances, unit_length
+from facestore.engine.hierarchy.metrics import BY_DIRECTION, Metric, distances
 from facestore.errors import InputError
 from facestore.records import Array
 
@@ -34,7 +35,7 @@ def linkage(X: ArrayLike, method: str = "single", metric: Metric = "euclidean", 
         return pool(X, metric=metric, **kwargs)
     points = _points(X, metric)
     if method in EUCLIDEAN_METHODS and metric != "euclidean":
-        points, metric = unit_length(points), "euclidean"
+        points, metric = unit_rows(points), "euclidean"
     if len(points) == 1:
         return np.empty((0, 4))
     return scipy.cluster.hierarchy.linkage(distances(points, None, metric), method, **kwargs)

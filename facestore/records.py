@@ -20,6 +20,8 @@ Status: TypeAlias = Literal["confirmed", "suggested", "grouped", "alone", "ignor
 Order: TypeAlias = Literal["best", "uncertain", "id"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 COMPILING = "Compiling the engine (first run only)"
+ENOUGH_VOTES = 3
+"""The confirmations in one cluster that outweigh a slip, and so those that naming it makes. `rules.sql` has it too."""
 
 
 def silent(phase: str, done: int, total: int) -> None:

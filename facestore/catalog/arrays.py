@@ -11,6 +11,7 @@ import apsw
 import numpy as np
 
 from facestore.catalog.rows import Parameters
+from facestore.common.vectors import unit_rows
 from facestore.records import Array
 
 SIZE = "min(coalesce(crop_px, sharp_px), coalesce(sharp_px, crop_px))"  # of a row of `faces`, as grouping sees it
@@ -69,9 +70,8 @@ def unit_length(vectors: Array, out: Array) -> Array:
         sound = (lengths > 1e-15) & (lengths < 1e15)
         if not sound.all():  # their squares may only have been too large or too small for float32
             doubtful = np.flatnonzero(~sound)
-            wide = vectors[doubtful].astype(np.float64)
-            out[doubtful] = wide / np.linalg.norm(wide, axis=1, keepdims=True)
-            sound[doubtful] = np.isfinite(out[doubtful]).all(axis=1)
+            out[doubtful] = unit_rows(vectors[doubtful])
+            sound[doubtful] = is_sound(vectors[doubtful])
     return sound
 
 

@@ -14,7 +14,7 @@ from uuid import UUID
 import apsw
 
 from facestore.catalog.rows import ImageId
-from facestore.common.words import sample
+from facestore.common.words import fold, sample
 from facestore.errors import InputError, NotFoundError
 
 MAX_NAME_LENGTH = 200
@@ -70,13 +70,6 @@ def find_cluster(db: apsw.Connection, cluster: int) -> tuple[int, int | None]:
     if found is None:
         raise NotFoundError(f"no cluster has the id {cluster}; a regroup may have replaced it")
     return found[0], found[1]
-
-
-def fold(name: str) -> str:
-    """What is left of a name without its case, Unicode form and spacing."""
-    if not name.isascii():
-        name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
-    return " ".join(name.casefold().split())
 
 
 def clean_name(name: Any) -> str:

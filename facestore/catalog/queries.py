@@ -20,7 +20,6 @@ from facestore.catalog.lookup import (
     find_cluster,
     find_faces,
     find_person,
-    fold,
     identifier,
     iso_time,
     several,
@@ -28,6 +27,7 @@ from facestore.catalog.lookup import (
 )
 from facestore.catalog.row_types import ClusterRow, FaceRow, InfoRow, PersonRow, PhotoRow
 from facestore.catalog.rows import Parameters, Rows, fetch
+from facestore.common.words import fold
 from facestore.errors import InputError, NotFoundError
 from facestore.records import STATUSES
 

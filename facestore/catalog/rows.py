@@ -136,3 +136,8 @@ def insert_rows(db: apsw.Connection, table: str, columns: Sequence[str], rows: S
         block = rows[start : start + at_once]
         statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {','.join([marks] * len(block))}"
         db.execute(statement, list(chain.from_iterable(block)))
+
+
+def make_regroup_due(db: apsw.Connection) -> None:
+    """Record a change that concerns no one face."""
+    db.execute("INSERT INTO changes (face_id) VALUES (NULL)")

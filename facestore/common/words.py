@@ -1,7 +1,15 @@
-"""Numbers and lists in messages."""
+"""Comparing names, and numbers and lists in messages."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
+
+
+def fold(name: str) -> str:
+    """What is left of a name without its case, Unicode form and spacing."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", name).casefold())
+    return " ".join(name.casefold().split())
 
 
 def counted(number: int, one: str, many: str = "") -> str:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from facestore.catalog.contents.faces import add_batches, face_batches
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import fold
 from facestore.catalog.queries import all_names
 from facestore.catalog.results import ImportReport
 from facestore.common.paths import checked_path
+from facestore.common.words import fold
 from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError
 from facestore.records import FaceBatch, Progress

@@ -17,11 +17,11 @@ from facestore.catalog.contents.images import paths_under, record_images
 from facestore.catalog.contents.markers import forgotten_boxes
 from facestore.catalog.contents.xmp_names import named_faces, record_names
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import clean_name, fold
+from facestore.catalog.lookup import clean_name
 from facestore.catalog.results import Conflict
 from facestore.common.matching import match_boxes
 from facestore.common.paths import checked_path
-from facestore.common.words import counted
+from facestore.common.words import counted, fold
 from facestore.engine.arguments import checked_progress
 from facestore.errors import InputError, NotFoundError
 from facestore.records import FaceBatch, Progress

@@ -14,10 +14,10 @@ from typing import Any
 
 from facestore import Catalog, ConflictError, Decision, InputError, NotFoundError
 from facestore.common.words import counted, sample
+from facestore.records import ENOUGH_VOTES
 from facestore.review import names, views
 
 LOCK_WAIT = 0.5  # seconds; then the page says that it is waiting, and tries again
-CONFIRMED = 3  # naming a cluster confirms the first few faces of its sample, so they must have been seen
 ABOUT_FACES = ("confirm", "unconfirm", "reject", "ignore", "unignore")
 ABOUT_PEOPLE = ("rename", "merge", "hide", "set_birth_date", "set_cover", "delete_person")
 ABOUT_CLUSTERS = ("name_cluster", "ignore_cluster", "unignore_cluster", "mark_same", "mark_different", "detach")
@@ -80,10 +80,12 @@ class Actions:
         return self._catalog.apply_split(source, face_ids, person)
 
     def undo(self, history_id: Any) -> Decision:
-        latest = self._catalog.history(limit=1)
-        if latest and latest[0].id != history_id:
-            raise StaleError(f"nothing was undone, because the latest decision is now another: {latest[0].summary}")
-        return self._catalog.undo()
+        if history_id is None:
+            raise InputError("undo needs the history_id of the decision that was shown")
+        try:
+            return self._catalog.undo(history_id=history_id)
+        except ConflictError as error:
+            raise StaleError(str(error)) from error
 
     def _check_faces(self, face_ids: list[Any], stamps: dict[str, Any]) -> None:
         now = self._catalog.review.face_stamps(face_ids)
@@ -106,7 +108,7 @@ class Actions:
                 cluster_id = self._catalog.review.cluster_of(first)
                 now = views.cluster(self._catalog, cluster_id) if cluster_id else None
                 if now and now["stamp"] == stamp:
-                    to_confirm = [] if now["person_id"] else now["sample"][:CONFIRMED]
+                    to_confirm = [] if now["person_id"] else now["sample"][:ENOUGH_VOTES]  # as naming it would
                     if all(face_id in seen for face_id in to_confirm):
                         return int(now["id"])
                 raise StaleError("these faces changed while you looked, so nothing was changed: look again")

@@ -6,6 +6,7 @@ import unicodedata
 from typing import Any
 
 from facestore import Catalog, InputError
+from facestore.common.words import fold
 
 APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼʻ′´`", "'"))
 UNMARKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -13,12 +14,13 @@ UNMARKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h",
 
 def spelling(name: str) -> str:
     """A name without its case, spacing and kind of apostrophe. Names of one spelling are the same name."""
-    return " ".join(unicodedata.normalize("NFKD", name.translate(APOSTROPHES)).casefold().split())
+    return fold(name.translate(APOSTROPHES))
 
 
 def letters(name: str) -> str:
     """Its spelling without accents too. Rene and René may be two people, but a search for one finds both."""
-    return "".join(letter for letter in spelling(name) if not unicodedata.combining(letter)).translate(UNMARKED)
+    decomposed = unicodedata.normalize("NFKD", spelling(name))
+    return "".join(letter for letter in decomposed if not unicodedata.combining(letter)).translate(UNMARKED)
 
 
 def search(catalog: Catalog, text: str, hidden: bool) -> list[dict[str, Any]]:

@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 import apsw
 
-from facestore.catalog.lookup import GIVEN, column, fold, given, insert_person
+from facestore.catalog.lookup import GIVEN, column, given, insert_person
 from facestore.catalog.results import Conflict
 from facestore.catalog.rows import insert_rows
-from facestore.common.words import sample
+from facestore.common.words import fold, sample
 
 Names: TypeAlias = dict[tuple[str, str | None], list[int]]
 """Face ids by name and person's key, which tells apart the people of one import who share a name."""

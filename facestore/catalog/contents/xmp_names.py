@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from facestore.catalog.contents.images import images_at
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import column, fold
+from facestore.catalog.lookup import column
 from facestore.catalog.rows import BOX
+from facestore.common.words import fold
 
 _SURE = "suggestion.status = 'suggested' AND suggestion.confidence >= :least AND NOT guess.hidden"
 _PATHS = f"""

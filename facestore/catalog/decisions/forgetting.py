@@ -15,10 +15,11 @@ from facestore.catalog.decisions.changes import Change
 from facestore.catalog.file.backups import migration_backup, noted_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.file.migrations import MIGRATIONS
-from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of, people_named
+from facestore.catalog.lookup import GIVEN, Person, column, find_person, given, name_of, people_named
 from facestore.catalog.maintenance.tasks import compact
 from facestore.catalog.results import Erasure
 from facestore.catalog.rows import BOX, BOX_COLUMNS, insert_rows
+from facestore.common.words import fold
 from facestore.errors import CatalogError, NotFoundError
 
 Recorded = list[tuple[int, int, Change]]  # newest first, each with its rowid and its history entry

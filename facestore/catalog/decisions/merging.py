@@ -10,9 +10,9 @@ from facestore.catalog.decisions import showing
 from facestore.catalog.decisions.history import Draft, deciding
 from facestore.catalog.decisions.marks import unite
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import GIVEN, Person, column, find_person, fold, given, name_of
+from facestore.catalog.lookup import GIVEN, Person, column, find_person, given, name_of
 from facestore.catalog.results import Decision
-from facestore.common.words import counted, sample
+from facestore.common.words import counted, fold, sample
 from facestore.errors import ConflictError
 
 _CONTRADICTED = """

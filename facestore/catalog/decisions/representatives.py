@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import apsw
 
 from facestore.catalog.lookup import GIVEN, column, given
-
-if TYPE_CHECKING:
-    from facestore.records import Array
-
-COUNT = 3
-"""Few enough to check at a glance, enough to outweigh a slip, and deleting one photograph loses nothing."""
+from facestore.records import ENOUGH_VOTES, Array
 
 _SURE = 0.99  # a face this sure may be confirmed, and so may any in the surer half
 _MOST_READ = 120  # of a larger cluster, evenly spaced faces show its spread as well
@@ -28,20 +21,20 @@ def eligible(db: apsw.Connection, face_ids: list[int], person_id: int) -> list[i
 
 def representatives(db: apsw.Connection, face_ids: list[int]) -> list[int]:
     """Sure faces that span these clustered faces and are no copies of each other, surest first."""
-    if len(face_ids) <= COUNT:
+    if len(face_ids) <= ENOUGH_VOTES:
         return face_ids
     import numpy as np
 
-    from facestore.catalog.arrays import AMONG, columns, embedding_model, listed, read_vectors
+    from facestore.catalog.arrays import columns, embedding_model, read_vectors
 
-    spaced = np.sort(face_ids)[:: -(-len(face_ids) // _MOST_READ)]
-    ids, vectors, _ = read_vectors(db, embedding_model(db)[1], len(spaced), f"face_id {AMONG}", [listed(spaced)])
-    if len(ids) < COUNT:  # another client has spoilt the vectors
-        return face_ids[:COUNT]
-    source = f"(SELECT confidence FROM suggestions WHERE face_id {AMONG} ORDER BY face_id)"
-    (confidence,) = columns(db, ["confidence"], source, [listed(ids)], np.float64)
+    spaced = sorted(face_ids)[:: -(-len(face_ids) // _MOST_READ)]
+    ids, vectors, _ = read_vectors(db, embedding_model(db)[1], len(spaced), f"face_id IN {GIVEN}", given(spaced))
+    if len(ids) < ENOUGH_VOTES:  # another client has spoilt the vectors
+        return face_ids[:ENOUGH_VOTES]
+    source = f"(SELECT confidence FROM suggestions WHERE face_id IN {GIVEN} ORDER BY face_id)"
+    (confidence,) = columns(db, ["confidence"], source, given(ids.tolist()), np.float64)
     order = np.argsort(-confidence, kind="stable")
-    sure = max(COUNT, int(np.sum(confidence >= min(np.median(confidence), _SURE))))
+    sure = max(ENOUGH_VOTES, int(np.sum(confidence >= min(np.median(confidence), _SURE))))
     return [int(ids[order[row]]) for row in sorted(_spanning(vectors[order], sure))]
 
 
@@ -56,7 +49,7 @@ def _spanning(vectors: Array, sure: int) -> list[int]:
     centred = vectors[:sure] - vectors[:sure].mean(axis=0)
     along = np.linalg.eigh(centred @ centred.T)[1][:, -1]
     chosen: list[int] = []
-    for part in np.array_split(np.argsort(along, kind="stable"), COUNT):
+    for part in np.array_split(np.argsort(along, kind="stable"), ENOUGH_VOTES):
         typical = np.argsort(-(vectors[:sure] @ vectors[part].mean(axis=0)), kind="stable")
         ranked = np.r_[typical, sure : len(vectors)]
         ranked = ranked[~np.isin(ranked, chosen)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import apsw
 
 from facestore.catalog.file import definitions, version_2_decisions
+from facestore.catalog.rows import make_regroup_due
 from facestore.errors import CatalogError
 
 NEW_TABLES = (
@@ -61,4 +62,4 @@ def migrate(db: apsw.Connection) -> None:
     definitions.create_tables(db, *NEW_TABLES, *NEW_INDEXES)
     db.execute(_SETTINGS)
     version_2_decisions.convert(db)
-    db.execute("INSERT INTO changes (face_id) VALUES (NULL)")  # a regroup is due, to fill the new derived tables
+    make_regroup_due(db)  # to fill the new derived tables

@@ -12,10 +12,10 @@ import apsw
 from facestore.catalog.arrays import embedding_model, is_sound, vector_blocks
 from facestore.catalog.file import guards, migrations
 from facestore.catalog.file.definitions import DERIVED_TABLES
-from facestore.catalog.lookup import fold
 from facestore.catalog.neighbours import clusters, index
 from facestore.catalog.results import Kind, Problem
-from facestore.common.words import sample
+from facestore.catalog.rows import make_regroup_due
+from facestore.common.words import fold, sample
 from facestore.errors import CatalogError
 
 
@@ -101,7 +101,7 @@ def restore_schema(db: apsw.Connection) -> None:
 
 def repair_rows(db: apsw.Connection) -> None:
     """Cure the derived rows, and see to it that the next regroup runs."""
-    db.execute("INSERT INTO changes (face_id) VALUES (NULL)")
+    make_regroup_due(db)
     db.execute("DELETE FROM folded_names")
     db.execute("UPDATE clusters SET person_id = NULL WHERE person_id NOT IN (SELECT id FROM people)")
     for table, column, parent, key in _references():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from facestore.common.vectors import unit_rows
 from facestore.engine import DEFAULT_PROBABILITY
 from facestore.engine.arguments import checked_calibration, checked_probability
 from facestore.engine.exact.confidence import MATCH_PROBABILITY, confidences
@@ -74,11 +75,10 @@ def _unit_vectors(embeddings: Any) -> Array:
         raise InputError(f"embeddings must be numbers of shape (faces, dimensions), not {given.dtype} {given.shape}")
     vectors = np.empty(given.shape, np.float32)
     for span in spans(len(given), 256):
-        rows = given[span].astype(np.float64)
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-        if (bad := np.flatnonzero(~np.isfinite(lengths) | (lengths == 0))).size:
+        with np.errstate(invalid="ignore"):
+            vectors[span] = unit_rows(given[span])
+        if (bad := np.flatnonzero(~(np.abs(vectors[span]).sum(axis=1) > 0))).size:
             raise InputError(f"row {span.start + bad[0]}: the vector is zero or not finite")
-        vectors[span] = rows / lengths[:, None]
     return vectors
 
 

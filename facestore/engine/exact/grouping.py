@@ -25,7 +25,7 @@ from facestore.engine.exact.pair_search import scan
 from facestore.engine.exact.pairs import Faces
 from facestore.engine.exact.tiles import Instruction
 from facestore.engine.workers import Workers, spans
-from facestore.records import Array, Calibration
+from facestore.records import Array
 
 FLOOR_GAP = 0.3  # in log odds below the threshold. Wider finds more edges; narrower leaves more links to compute
 SAMPLE_STEP = 32
@@ -63,19 +63,6 @@ def by_size(labels: Array) -> Array:
     labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)
     _, first, inverse, size = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     return np.argsort(np.lexsort((first, -size)))[inverse]
-
-
-def group(
-    vectors: Array,
-    image: Array,
-    calibration: Calibration,
-    min_probability: float,
-    crop_px: Array | None,
-    confirmed: Array | None,
-    workers: Workers,
-) -> Array:
-    """The (n,) int64 group of each of the (n, d) float32 unit vectors, numbered from the largest."""
-    return grow(Faces.of(vectors, image, calibration, crop_px, confirmed), min_probability, workers).cut()
 
 
 def grow(

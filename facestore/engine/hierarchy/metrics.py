@@ -40,9 +40,3 @@ def estimates(points: Array, metric: Metric) -> dict[str, Array]:
             raise InputError("metric 'mahalanobis' needs points that span all their dimensions")
         return {"VI": np.linalg.inv(covariance)}
     return {}
-
-
-def unit_length(points: Array) -> Array:
-    """Each row at length 1. A zero row stays zero."""
-    lengths = np.linalg.norm(points, axis=-1, keepdims=True)
-    return points / np.where(lengths == 0, 1, lengths)

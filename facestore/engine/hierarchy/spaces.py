@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from facestore.common.vectors import unit_rows
 from facestore.engine.hierarchy import kernels
-from facestore.engine.hierarchy.metrics import BY_DIRECTION, Metric, distances, estimates, undefined, unit_length
+from facestore.engine.hierarchy.metrics import BY_DIRECTION, Metric, distances, estimates, undefined
 from facestore.records import Array
 
 # The metrics that rise with a Euclidean gap: between the points or, for the last two, between their directions.
@@ -59,7 +60,7 @@ class EuclideanSpace(Space):
         self.points, self.centre, self.scale = representatives, np.zeros(representatives.shape[1]), 1.0 * kernels.RADIUS
         if metric in BY_DIRECTION:
             self.points = np.zeros(representatives.shape)
-            self.points[:count] = unit_length(representatives[:count])
+            self.points[:count] = unit_rows(representatives[:count])
         else:
             self.centre = representatives[:count].mean(axis=0)
             self.scale /= float(np.linalg.norm(representatives[:count] - self.centre, axis=1).max()) or 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from facestore.common.spreadsheets import FORMULA, defused
+from facestore.common.spreadsheets import defused, restored
 from facestore.errors import InputError
 from facestore.formats.tables.cells import POINT_THOUSANDS, is_empty
 from facestore.formats.tables.columns import FIELDS, LONGEST_TEXT, Chunk, Layout, find_layout, fold, numbering
@@ -118,17 +118,13 @@ def chunk_of(rows: dict[int, list[str]], layout: Layout, path: Path) -> Chunk:
         if field == "embedding" and len(positions) > 1:
             fields[field] = [[as_list(parts) for parts in map(itemgetter(*positions), rows.values())]]
         else:
-            fields[field] = [[unguarded(row[position]) for row in rows.values()] for position in positions]
+            fields[field] = [[restored(row[position]) for row in rows.values()] for position in positions]
     return Chunk(fields, layout.unused, numbering(f"{path} line", list(rows)))
 
 
 def as_list(parts: Sequence[str]) -> str | None:
     """The cells as "[1,5;2]". An empty last cell must not pass for a trailing separator."""
     return None if all(map(is_empty, parts)) else f"[{';'.join(parts)}{'' if parts[-1].strip() else 'nan'}]"
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def quoted(value: Any) -> str:
