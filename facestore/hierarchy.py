@@ -88,24 +88,37 @@ def propagate_constraints(cannot_link: Pairs, must_link: Pairs) -> list[tuple[in
 
 def fcluster_auto(X: ArrayLike, Z: ArrayLike, metric: Metric = "euclidean") -> Array:
     """A cluster number from 1 for each point, from cutting Z at the elbow of the within-cluster sum of squares."""
-    points, tree = _points(X, metric), np.asarray(Z, np.float64)
-    if tree.shape != (len(points) - 1, 4):
-        raise InputError(f"Z has shape {tree.shape}, but {len(points)} points make a ({len(points) - 1}, 4) linkage")
-    if len(points) < 3:
-        return np.ones(len(points), np.int32)
+    points = _points(X, metric)
+    tree = _tree(Z, len(points))
+    return np.ones(len(points), np.int32) if len(points) < 3 else cut_at_elbow(points, tree, metric)
+
+
+def _tree(Z: ArrayLike, count: int) -> Array:
+    """A sound linkage matrix. SciPy's own check passes NaNs and wrong sizes, on which its other functions crash."""
     try:
-        scipy.cluster.hierarchy.is_valid_linkage(tree, throw=True, name="Z")
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    return cut_at_elbow(points, tree, metric)
+        tree = np.asarray(Z, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Z must be a linkage matrix: {error}") from error
+    if tree.shape != (count - 1, 4):
+        raise InputError(f"Z has shape {tree.shape}, but {count} points make a ({count - 1}, 4) linkage")
+    sizes = dict.fromkeys(range(count), 1)
+    for row, (first, second, height, size) in enumerate(tree.tolist()):
+        if first == second or first not in sizes or second not in sizes:
+            raise InputError(f"row {row} of Z must merge two clusters that are formed and not yet merged")
+        sizes[count + row] = sizes.pop(first) + sizes.pop(second)
+        if size != sizes[count + row] or not height >= 0:
+            raise InputError(f"row {row} of Z must have a height from 0 and the size {sizes[count + row]}")
+    return tree
 
 
 def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} is {value!r}; choose from {', '.join(choices)}")
 
 
 def _points(X: ArrayLike, metric: Metric) -> Array:
+    if not isinstance(metric, str) and not callable(metric):
+        raise InputError(f"metric is a name or a function, not {metric!r:.60}")
     try:
         points = np.asarray(X)
     except ValueError as error:

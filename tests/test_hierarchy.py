@@ -173,6 +173,7 @@ def test_forbidden_merges_complete_the_tree_at_infinite_height(metric):
         ({"must_link_method": "merged"}, "must_link_method is 'merged'"),
         ({"pooling_func": "median"}, "pooling_func is 'median'"),
         ({"metric": "cosin"}, "cosin"),
+        ({"metric": None}, "metric is a name or a function"),
         ({"method": "pooled"}, "method is 'pooled'"),
         ({"X": [[1, 0], [0, 0]], "metric": "cosine"}, "row 1 of X is a zero vector"),
         ({"X": [[1, 0], [0, 0]], "metric": "angular", "method": "ward"}, "row 1 of X is a zero vector"),
@@ -191,6 +192,14 @@ def test_bad_input_is_refused_by_name(arguments, message):
 def test_fcluster_auto_refuses_a_tree_of_other_points():
     with pytest.raises(InputError, match="5 points"):
         hierarchy.fcluster_auto(blobs(0, 5), hierarchy.pool(blobs(0, 6)))
+
+
+@pytest.mark.parametrize(("column", "value"), [(0, np.nan), (0, 0.5), (1, 8), (2, np.nan), (2, -1), (3, 0), (3, 1)])
+def test_fcluster_auto_refuses_a_damaged_tree_by_its_row(column, value):
+    tree = hierarchy.pool(blobs(0, 6))
+    tree[2, column] = value
+    with pytest.raises(InputError, match="row 2 of Z"):
+        hierarchy.fcluster_auto(blobs(0, 6), tree, "cosine")
 
 
 @pytest.mark.parametrize("method", ["pool", "single", "ward"])
@@ -248,3 +257,11 @@ def test_a_person_confirmed_twice_in_one_photograph_may_merge():
     twins, image = np.array([[1, 0], [1, 0.1]]), np.array([5, 5])
     assert fcluster(face_tree(twins, image, np.array([3, 3])), 1, "distance").tolist() == [1, 1]
     assert fcluster(face_tree(twins, image, np.array([3, -1])), 1, "distance").tolist() == [1, 2]
+
+
+def test_fcluster_auto_never_cuts_above_a_forbidden_merge():
+    for seed in range(40):
+        points = np.random.default_rng(seed).normal(size=(5, 3))
+        for apart in [0, 1, 2, 3], [0, 1, 2, 3, 4]:
+            tree = hierarchy.pool(points, cannot_link=[(one, other) for one in apart for other in apart[:one]])
+            assert len(set(hierarchy.fcluster_auto(points, tree)[apart])) == len(apart)

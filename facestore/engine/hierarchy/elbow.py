@@ -34,7 +34,8 @@ def cut_at_elbow(points: Array, tree: Array, metric: Metric) -> Array:
     curve += mean_square(heights[0]) - curve[0]
     for end in (0, -1):
         curve[admitted == admitted[end]] = mean_square(heights[end])
-    return fcluster(tree, heights[elbow(curve)], "distance")
+    highest_allowed = heights[np.isfinite(heights)].max(initial=0)
+    return fcluster(tree, min(heights[elbow(curve)], highest_allowed), "distance")
 
 
 def elbow(curve: Array) -> int:
