@@ -180,7 +180,7 @@ def test_a_backup_to_a_full_disk_says_so_and_names_the_destination(catalog, tmp_
             catalog.backup(tmp_path / "copy.db", overwrite)
     finally:
         apsw.connection_hooks.remove(small_disk)
-    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db", "library.db.backups"][not overwrite :]
+    assert sorted(os.listdir(tmp_path)) == ["copy.db", "library.db"][not overwrite :]
 
 
 @unix_only

@@ -121,7 +121,7 @@ def _back_up(file: Database, folder: Path, keep: int | None) -> Path:
     older = sorted(old for old in copy.parent.iterdir() if pattern.fullmatch(old.name) and old.name != copy.name)
     while keep and len(older) >= keep:
         older.pop(0).unlink()
-    note_backups(file.path, older)
+    note_backups(file.path, [*older, copy])
     return copy
 
 

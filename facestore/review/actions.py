@@ -81,7 +81,7 @@ class Actions:
 
     def undo(self, history_id: Any) -> Decision:
         if history_id is None:
-            raise InputError("undo needs the history_id of the decision that was shown")
+            raise InputError("there is nothing to undo without the history_id of the decision that was shown")
         try:
             return self._catalog.undo(history_id=history_id)
         except ConflictError as error:

@@ -23,9 +23,8 @@ def noted_backups(catalog: Path) -> list[Path]:
 
 
 def note_backups(catalog: Path, copies: list[Path]) -> None:
-    """Add to the list. A catalog in a folder that cannot be written is backed up all the same."""
     known = sorted({*noted_backups(catalog), *copies})
-    with suppress(OSError), replacing(_list_of(catalog)) as draft:
+    with replacing(_list_of(catalog)) as draft:
         draft.write_bytes(b"".join(os.fsencode(copy) + b"\n" for copy in known))
 
 

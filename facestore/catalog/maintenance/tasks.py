@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from facestore.catalog.file import wal
@@ -53,8 +54,11 @@ def backup(file: Database, destination: str | os.PathLike[str], overwrite: bool)
             with other.connected() as copy, file.reading() as db:
                 copy_over(db, copy)
             other.empty_log()
-    if file.path.resolve() not in (copy.resolve() for copy in noted_backups(target)):  # which would be a restore
-        note_backups(file.path, [target])
+    if not file.read_only and os.access(file.path, os.W_OK):
+        with suppress(OSError):  # the copy is made, even if the catalog's folder cannot be written
+            is_restore = file.path.resolve() in map(Path.resolve, noted_backups(target))
+            if not is_restore:
+                note_backups(file.path, [target])
     return target
 
 
