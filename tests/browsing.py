@@ -21,8 +21,8 @@ FLAGS += ["--disable-component-update", "--disable-sync"]
 PATIENCE = 30_000  # milliseconds. Making a test's library has compiled the engine already
 
 
-@contextmanager
-def launched():
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not on PATH")

@@ -1,5 +1,6 @@
 """A small made-up library for the review page, and the real command serving it."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -50,6 +51,19 @@ def make_library(folder, together=()):
 def make_family(folder):
     """A library in which the two largest clusters share six photographs."""
     return make_library(folder, together=range(13, 19))
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """The file that `catalog` copies. A test module may have another by this name."""
+    with make_family(tmp_path_factory.mktemp("family")) as catalog:
+        return catalog.path
+
+
+@pytest.fixture
+def catalog(original, tmp_path):
+    with facestore.open(shutil.copy(original, tmp_path)) as catalog:
+        yield catalog
 
 
 def name(catalog, face_id, person):

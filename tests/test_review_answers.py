@@ -8,6 +8,7 @@ from unittest.mock import Mock
 
 import pytest
 from reviewing import BOX, Image, cluster_of, decisions, doubt_suggestion, look_alike, make_library, vectors_of
+from reviewing import catalog as catalog
 
 import facestore
 from facestore.review import views
@@ -18,12 +19,6 @@ from facestore.review.app import create_app
 def original(tmp_path_factory):
     with make_library(tmp_path_factory.mktemp("answers")) as catalog:
         return catalog.path
-
-
-@pytest.fixture
-def catalog(original, tmp_path):
-    with facestore.open(shutil.copy(original, tmp_path)) as catalog:
-        yield catalog
 
 
 class Page:

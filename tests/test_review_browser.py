@@ -3,19 +3,14 @@
 import os
 
 import pytest
-from browsing import drawn, enter, expect, go, launched, opened, press, shown
+from browsing import browser as browser
+from browsing import drawn, enter, expect, go, opened, press, shown
 from reviewing import cluster_of, decisions, eventually, look_alike, make_library, served, vectors_of
 
 import facestore
 from facestore.jobs.regroup import TUNE_PROBABILITIES
 
 MARKUP = "<script>alert(1)</script><img src=x>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
 
 
 @pytest.fixture

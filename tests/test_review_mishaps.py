@@ -1,11 +1,11 @@
 """In a browser: no slip of the hand and no other program puts an answer on the wrong faces."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from browsing import click, drawn, enter, expect, go, launched, opened, press, says, shown
+from browsing import browser as browser
+from browsing import click, drawn, enter, expect, go, opened, press, says, shown
 from reviewing import (
     LOOKS,
     cluster_of,
@@ -13,32 +13,13 @@ from reviewing import (
     doubt_suggestion,
     faces_of,
     look_alike,
-    make_family,
     name,
     name_everyone,
     regrouped,
     vectors_of,
 )
-
-import facestore
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    with make_family(tmp_path_factory.mktemp("family")) as catalog:
-        return catalog.path
-
-
-@pytest.fixture
-def catalog(original, tmp_path):
-    with facestore.open(shutil.copy(original, tmp_path)) as catalog:
-        yield catalog
+from reviewing import catalog as catalog
+from reviewing import original as original
 
 
 def ask_whether_the_largest_is(catalog, person):

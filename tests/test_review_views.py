@@ -1,43 +1,26 @@
 """In a browser: the page says what is so, whoever changes the catalog."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from browsing import click, enter, expect, go, launched, opened, press, shown
+from browsing import browser as browser
+from browsing import click, enter, expect, go, opened, press, shown
 from reviewing import (
     LOOKS,
     doubt_confirmation,
     faces_of,
     look_alike,
-    make_family,
     name,
     name_everyone,
     regrouped,
     vectors_of,
 )
+from reviewing import catalog as catalog
+from reviewing import original as original
 
 import facestore
 from facestore.review import app, views
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with launched() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    with make_family(tmp_path_factory.mktemp("family")) as catalog:
-        return catalog.path
-
-
-@pytest.fixture
-def catalog(original, tmp_path):
-    with facestore.open(shutil.copy(original, tmp_path)) as catalog:
-        yield catalog
 
 
 def kinds_asked(catalog):
