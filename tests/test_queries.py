@@ -1,7 +1,11 @@
+from functools import partial
+from itertools import product
+
 import pytest
 from small_library import small_catalog
 
 from facestore import InputError, NotFoundError
+from facestore.records import STATUSES
 
 
 @pytest.fixture
@@ -69,14 +73,56 @@ def test_a_lookalike_pair_goes_once_it_is_answered(catalog):
     assert catalog.sql(query) == [(1, 2, None), (1, 3, None)]
 
 
-def steps(catalog, query):
-    """How many hundreds of instructions SQLite runs for a query."""
+def test_every_page_of_faces_is_a_slice_of_the_whole_listing(catalog):
+    catalog.reject(5, "Grandma")
+    catalog.ignore(8)
+    catalog.ignore_cluster(3)
+    catalog.add_faces(None, ["later.jpg", "last.jpg"])
+    catalog.sql(
+        """INSERT INTO suggestions VALUES (14, 3, NULL, 0.5, 'ignored');
+           INSERT INTO clusters (id) VALUES (4); INSERT INTO suggestions VALUES (15, 4, NULL, 1, 'grouped')""",
+        write=True,
+    )
+    assert {row.status for row in catalog.faces()} == set(STATUSES)
+    for person, status, order in product([None, "Grandma"], [None, *STATUSES], ["id", "best", "uncertain"]):
+        listing = partial(catalog.faces, person, status=status, order=order)
+        for limit, offset in (0, 0), (2, 0), (2, 1), (3, 6), (2**63 - 1, 2):
+            assert listing(limit=limit, offset=offset) == listing()[offset:][:limit]
+
+
+def test_photos_need_everyone_asked_for_and_take_the_lowest_confidence(catalog):
+    for people in ["Grandma", "Uncle"], ["Uncle", "Grandma"]:
+        assert [(row.path, row.confidence) for row in catalog.photos(people)] == [("/photos/6.jpg", 0.9)]
+    assert catalog.photos(["Grandma", "Uncle"], min_confidence=0.92) == []
+    assert [row.image_id for row in catalog.photos("Uncle", without="Grandma")] == [7, 8, 9]
+    assert [row.path for row in catalog.photos(without=["Uncle", "Grandma"])] == [
+        f"/photos/{n}.jpg" for n in (11, 12, 13)
+    ]
+
+
+def steps(catalog, work):
+    """How many hundreds of instructions SQLite runs for a query, or for a function."""
     ticks = []
     with catalog._file.reading() as db:
         db.set_progress_handler(lambda: bool(ticks.append(1)), 100)
-        db.execute(query).fetchall()
+        work() if callable(work) else db.execute(work).fetchall()
         db.set_progress_handler(None)
     return len(ticks)
+
+
+def test_a_page_of_faces_or_a_small_persons_photos_do_not_read_all_of_a_large_person(catalog):
+    calls = [
+        partial(catalog.faces, "Grandma", limit=3),
+        partial(catalog.faces, "Grandma", order="uncertain", limit=3),
+        partial(catalog.faces, status="alone", limit=1),
+        partial(catalog.photos, "Uncle", without="Grandma"),
+        partial(catalog.photos, ["Uncle", "Grandma"]),
+    ]
+    catalog.add_faces(None, range(2000))
+    query = "INSERT INTO suggestions SELECT id, 1, 1, id / 5000.0, 'suggested' FROM faces WHERE id > 13"
+    catalog.sql(query, write=True)
+    whole = steps(catalog, "SELECT * FROM person_photos WHERE person_id = 1")
+    assert max(steps(catalog, call) for call in calls) < whole / 3
 
 
 def test_one_person_or_photograph_costs_the_same_in_a_larger_library(catalog):

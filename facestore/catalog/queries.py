@@ -27,12 +27,14 @@ from facestore.catalog.lookup import (
 )
 from facestore.catalog.row_types import ClusterRow, FaceRow, InfoRow, PersonRow, PhotoRow
 from facestore.catalog.rows import Parameters, Rows, fetch
+from facestore.catalog.statuses import FIXED_CONFIDENCE, faces_by_status
 from facestore.common.words import fold
 from facestore.errors import InputError, NotFoundError
 from facestore.records import STATUSES
 
 _ORDERS = {"id": "face_id", "best": "confidence DESC, face_id", "uncertain": "confidence, face_id"}
 _PAGE = "LIMIT :limit OFFSET :offset"
+_END = "CAST(:limit + :offset AS INTEGER)"
 _PEOPLE = """SELECT person_id AS id, name, faces, confirmed, suggested, clusters, born, hidden, cover_face_id
              FROM person_summaries"""
 _FACE_DETAILS = """
@@ -48,8 +50,7 @@ _FACE_DETAILS = """
 _PHOTOS = """
     SELECT image_id, path, taken, confidence
     FROM ({shown}) AS shown CROSS JOIN images ON images.id = image_id
-    WHERE image_id NOT IN (SELECT image_id FROM person_photos WHERE person_id IN ({without}))
-      AND confidence >= :least
+    WHERE confidence >= :least
       AND (:since IS NULL OR replace(taken, ' ', 'T') >= substr(:since, 1, length(taken)))
       AND (:until IS NULL OR substr(replace(taken, ' ', 'T'), 1, length(:until)) <= :until)
     ORDER BY replace(taken, ' ', 'T') NULLS LAST, path"""
@@ -58,7 +59,7 @@ _OWN_TRANSACTION = re.compile(
     r"\s*BEGIN(?:\s+(?:DEFERRED|IMMEDIATE|EXCLUSIVE))?(?:\s+TRANSACTION)?\s*;(.*;)\s*COMMIT\s*(?:;\s*)?",
     re.IGNORECASE | re.DOTALL,
 )
-_INFO = """
+_INFO = f"""
     SELECT name AS model, dimension,
            (SELECT count(*) FROM images) AS images,
            (SELECT count(*) FROM faces) AS faces,
@@ -66,8 +67,7 @@ _INFO = """
            (SELECT count(*) FROM suggestions WHERE person_id IS NOT NULL AND status = 'suggested') AS suggested,
            (SELECT count(*) FROM suggestions WHERE status = 'grouped') AS grouped,
            0 AS alone,
-           (SELECT count(*) FROM (SELECT face_id FROM ignored_faces UNION SELECT face_id FROM suggestions
-               WHERE cluster_id IN (SELECT id FROM clusters WHERE ignored) AND status = 'ignored')) AS ignored,
+           (SELECT count(*) FROM ({faces_by_status()["ignored"]})) AS ignored,
            (SELECT count(*) FROM people) AS people,
            (SELECT count(*) FROM clusters WHERE NOT ignored AND EXISTS (
                SELECT 1 FROM suggestions WHERE cluster_id = clusters.id AND status < 'withheld')) AS clusters,
@@ -162,12 +162,27 @@ def photos(
     }
     with file.reading() as db:
         wanted, unwanted = ({str(find_person(db, one)) for one in several(group)} for group in (people, without))
-        shown = "SELECT id AS image_id, 1.0 AS confidence FROM images"
-        if wanted:
-            shown = f"""SELECT image_id, min(confidence) AS confidence FROM person_photos
-                        WHERE person_id IN ({", ".join(wanted)}) GROUP BY image_id HAVING count(*) = {len(wanted)}"""
-        query = _PHOTOS.format(shown=shown, without=", ".join(unwanted))
+        query = _PHOTOS.format(shown=_showing(db, wanted, unwanted))
         return fetch(db, f"{query} {_PAGE}", bounds | _page(limit, offset)).of(PhotoRow)
+
+
+def _showing(db: apsw.Connection, wanted: set[str], unwanted: set[str]) -> str:
+    """SQL for the photographs that show all of some people and none of others, each with its lowest confidence.
+
+    It goes through those of the person with fewest faces. The confidence is NULL where another is not there.
+    """
+    people, barred = ", ".join(wanted), ", ".join(unwanted)
+    if not wanted:
+        return f"""SELECT id AS image_id, 1.0 AS confidence FROM images
+                   WHERE id NOT IN (SELECT image_id FROM person_photos WHERE person_id IN ({barred}))"""
+    rarest = db.execute(
+        f"SELECT person_id FROM person_summaries WHERE person_id IN ({people}) ORDER BY faces LIMIT 1"
+    ).get
+    # The + and the LIMIT make SQLite look the photograph up, rather than read all of a person's.
+    there = "SELECT confidence FROM person_photos WHERE image_id = own.image_id AND +person_id IN ({}) LIMIT -1".format
+    lowest = f"(SELECT min(confidence) FROM ({there(people)}) HAVING count(*) = {len(wanted)})"
+    return f"""SELECT image_id, {lowest if len(wanted) > 1 else "confidence"} AS confidence FROM person_photos AS own
+               WHERE person_id = {rarest} AND NOT EXISTS ({there(barred)})"""
 
 
 def info(file: Database) -> InfoRow:
@@ -194,8 +209,20 @@ def all_names(file: Database) -> list[str]:
 def _faces(db: apsw.Connection, wanted: dict[str, Any], order: str, paging: dict[str, Any]) -> Rows[FaceRow]:
     condition = " AND ".join(f"{name} = :{name}" for name, value in wanted.items() if value) or "true"
     page = f"SELECT * FROM face_identities WHERE {condition} ORDER BY {_ORDERS[order]} {_PAGE}"
+    if paging["limit"] >= 0 and not any(wanted.get(name) for name in ("face_id", "cluster_id", "image_id")):
+        ids = _page_of_ids(wanted["status"], wanted["person_id"], order)
+        page = f"SELECT face_identities.* FROM ({ids}) AS chosen CROSS JOIN face_identities USING (face_id)"
     query = f"WITH page AS MATERIALIZED ({page}) {_FACE_DETAILS} ORDER BY page.{_ORDERS[order]}"
     return fetch(db, query, wanted | paging).of(FaceRow)
+
+
+def _page_of_ids(status: str | None, person_id: int | None, order: str) -> str:
+    """SQL that takes a page from the first faces of each status, so that the view need not sort the whole library."""
+    firsts = [
+        f"SELECT * FROM ({faces} ORDER BY {'face_id' if name in FIXED_CONFIDENCE else _ORDERS[order]} LIMIT {_END})"
+        for name, faces in faces_by_status(status, person_id).items()
+    ]
+    return f"SELECT face_id FROM ({' UNION ALL '.join(firsts)}) ORDER BY {_ORDERS[order]} {_PAGE}"
 
 
 def _bound(time: Any, what: str) -> str | None:

@@ -111,8 +111,7 @@ def stored_path(db: apsw.Connection, image: Image) -> str:
 def paths_under(file: Database, folder: str | None) -> list[str]:
     """The paths of the images at or under `folder`."""
     with file.reading() as db:
-        paths = column(db, "SELECT path FROM images")
-        return sorted(paths if folder is None else set(paths).intersection(images_at(db, folder).values()))
+        return sorted(column(db, "SELECT path FROM images") if folder is None else images_at(db, folder).values())
 
 
 def path_of(file: Database, image_id: int) -> str:

@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 
 from facestore.catalog.contents.images import images_at
 from facestore.catalog.file.connection import Database
-from facestore.catalog.lookup import column
+from facestore.catalog.lookup import GIVEN, column, given
 from facestore.catalog.rows import BOX
 from facestore.common.words import fold
 
 _SURE = "suggestion.status = 'suggested' AND suggestion.confidence >= :least AND NOT guess.hidden"
 _PATHS = f"""
-    SELECT DISTINCT path FROM faces JOIN images ON images.id = image_id WHERE faces.id IN (
-        SELECT face_id FROM confirmations UNION SELECT face_id FROM unconfirmed_faces
-        UNION SELECT face_id FROM rejections UNION SELECT face_id FROM xmp_names WHERE how = 'suggested'
-        UNION SELECT face_id FROM suggestions AS suggestion JOIN people AS guess ON guess.id = person_id
-              WHERE {_SURE})"""
+    SELECT DISTINCT path FROM faces AS face CROSS JOIN images ON images.id = image_id WHERE {{}} AND (
+        face.id IN (SELECT face_id FROM confirmations) OR face.id IN (SELECT face_id FROM unconfirmed_faces)
+        OR EXISTS (SELECT 1 FROM rejections WHERE face_id = face.id)
+        OR EXISTS (SELECT 1 FROM xmp_names WHERE face_id = face.id AND how = 'suggested')
+        OR :least IS NOT NULL AND EXISTS (
+            SELECT 1 FROM suggestions AS suggestion JOIN people AS guess ON guess.id = person_id
+            WHERE face_id = face.id AND {_SURE}))"""
 
 
 def _names_of(people: str) -> str:
@@ -76,8 +78,9 @@ class NamedFace(NamedTuple):
 def paths_to_write(file: Database, folder: str | None, min_confidence: float | None) -> list[str]:
     """The images at or under `folder` with a decision about a name, or a suggestion to write or to take back."""
     with file.reading() as db:
-        paths = column(db, _PATHS, {"least": min_confidence})
-        return sorted(paths if folder is None else set(paths).intersection(images_at(db, folder).values()))
+        among = "true" if folder is None else f"image_id IN {GIVEN}"
+        images = () if folder is None else images_at(db, folder)
+        return sorted(column(db, _PATHS.format(among), given(images, least=min_confidence)))
 
 
 def named_faces(file: Database, path: str, min_confidence: float | None = None) -> list[NamedFace]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import apsw
@@ -126,23 +127,34 @@ def _change(db: apsw.Connection, table: str, old: dict[str, Any], new: dict[str,
 
 def current(db: apsw.Connection, change: Change) -> Values | None:
     """The changed row as it is now."""
-    query = f"SELECT {', '.join(TABLES[change.table].columns)} FROM {change.table} WHERE {_matching(change)}"
+    query = f"SELECT {', '.join(TABLES[change.table].columns)} FROM {change.table} WHERE {_matching(change.table)}"
     return next(iter(db.execute(query, change.key).fetchall()), None)
 
 
-def restore(db: apsw.Connection, change: Change) -> None:
-    """Make a row what it was before the change, whatever it is now."""
-    table, old, now = change.table, change.old, current(db, change)
+def restore(db: apsw.Connection, changes: Iterable[Change]) -> None:
+    """Make each row in turn what it was before its change, whatever it is now. A run of insertions goes at once."""
+    for (table, inserted), run in groupby(changes, lambda change: (change.table, change.old is None)):
+        if inserted:
+            key = _key_columns(table)
+            values = ", ".join(f"value ->> {position}" for position in range(len(key)))
+            query = f"DELETE FROM {table} WHERE ({', '.join(key)}) IN (SELECT {values} FROM json_each(?))"
+            db.execute(query, [json.dumps([change.key for change in run])])
+        else:
+            for change in run:
+                _write_old_row(db, change)
+
+
+def _write_old_row(db: apsw.Connection, change: Change) -> None:
+    table, old, now = change.table, change.old or (), current(db, change)
     if old == now:
-        return
-    if old is None:
-        db.execute(f"DELETE FROM {table} WHERE {_matching(change)}", change.key)
         return
     row = dict(zip(TABLES[table].columns, old, strict=True))
     if now:
         differing = {name: value for (name, value), held in zip(row.items(), now, strict=True) if value != held}
         assignments = ", ".join(f"{name} = ?" for name in differing)
-        db.execute(f"UPDATE {table} SET {assignments} WHERE {_matching(change)}", (*differing.values(), *change.key))
+        db.execute(
+            f"UPDATE {table} SET {assignments} WHERE {_matching(change.table)}", (*differing.values(), *change.key)
+        )
         return
     row |= {name: value for name, value in change.extras if name in _column_names(db, table)}
     names = ", ".join('"{}"'.format(name.replace('"', '""')) for name in row)
@@ -158,5 +170,10 @@ def _as_blob(value: dict[str, str]) -> bytes:
     return bytes.fromhex(value["blob"])
 
 
-def _matching(change: Change) -> str:
-    return " AND ".join(f"{name} = ?" for name in TABLES[change.table].columns[: len(change.key)])
+def _key_columns(table: str) -> tuple[str, ...]:
+    return TABLES[table].columns[: TABLES[table].key_length]
+
+
+@cache
+def _matching(table: str) -> str:
+    return " AND ".join(f"{name} = ?" for name in _key_columns(table))

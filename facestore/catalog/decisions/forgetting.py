@@ -16,7 +16,8 @@ from facestore.catalog.file.backups import migration_backup, noted_backups
 from facestore.catalog.file.connection import Database
 from facestore.catalog.file.migrations import MIGRATIONS
 from facestore.catalog.lookup import GIVEN, Person, column, find_person, given, name_of, people_named
-from facestore.catalog.maintenance.tasks import compact
+from facestore.catalog.maintenance.tasks import vacuum
+from facestore.catalog.neighbours.upkeep import rebuild_indexes
 from facestore.catalog.results import Erasure
 from facestore.catalog.rows import BOX, BOX_COLUMNS, insert_rows
 from facestore.common.words import fold
@@ -58,7 +59,7 @@ def forget(file: Database, person: Person, suggested: bool, dry_run: bool) -> Er
         except OSError as error:
             stuck.append(f"; they are still in {copy}, which cannot be deleted ({error.strerror})")
     try:
-        compact(file)
+        vacuum(file)
     except CatalogError as error:
         message = f"the person is deleted, but traces may stay until compact has run: {error}{''.join(stuck)}"
         raise type(error)(message) from error
@@ -152,8 +153,6 @@ def _selves(db: apsw.Connection, person_id: int, name: str, changes: Recorded) -
 
 
 def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[int], rows: list[int]) -> None:
-    from facestore.catalog.neighbours import index
-
     found = db.execute(
         f"""SELECT image_id, path, key, embedding, {BOX} FROM faces
             JOIN images ON images.id = image_id LEFT JOIN vectors ON face_id = faces.id WHERE faces.id IN {GIVEN}""",
@@ -168,4 +167,4 @@ def _erase(db: apsw.Connection, person_id: int, faces: list[int], entries: set[i
     db.execute(f"DELETE FROM history_rows WHERE rowid IN {GIVEN}", given(rows))
     db.execute(f"DELETE FROM history WHERE id IN {GIVEN}", given(entries))
     db.execute("DELETE FROM regrouped_faces")
-    index.rebuild(db)
+    rebuild_indexes(db)

@@ -146,16 +146,12 @@ def _take_back(db: apsw.Connection, changes: list[Change], summary: str) -> tupl
     restored = [change for change in decided if change.table != "people" or change.old]
     try:
         with recording(db) as effects:
-            for change in restored * 2:  # twice, since a trigger of an app's own may change a row that was put back
-                restore(db, change)
+            for _ in range(2):  # twice, since a trigger of an app's own may change a row that was put back
+                restore(db, restored)
     except apsw.ConstraintError as error:
         raise ConflictError(_refusal(summary, f"a later change stands in the way ({error})")) from error
-    for change in (*effects.changes, *changes):
-        if change.table in KEPT_BY_TRIGGERS:
-            restore(db, change)
-    for change in changes:
-        if change.table in OF_SIDECARS and current(db, change) == change.new:
-            restore(db, change)
+    restore(db, [change for change in (*effects.changes, *changes) if change.table in KEPT_BY_TRIGGERS])
+    restore(db, [change for change in changes if change.table in OF_SIDECARS and current(db, change) == change.new])
     _overrule_sidecars(db, [change.key[0] for change in decided if change.table == "confirmations" and not change.old])
     _show_as_before(db, changes)
     return tuple(notice for change in created if (notice := _remove_unless_used(db, change)))
@@ -208,6 +204,6 @@ def _remove_unless_used(db: apsw.Connection, creation: Change) -> str | None:
     name, used = db.execute(query, creation.key).get or (None, False)
     if not used:
         with suppress(apsw.ConstraintError):  # a table of an app's own may refer to the person
-            restore(db, creation)
+            restore(db, [creation])
             return None
     return f"{name} stays, because an import or another program has since used this person."

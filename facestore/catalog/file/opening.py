@@ -19,8 +19,8 @@ SETTINGS = """
     PRAGMA temp_store = MEMORY; -- or each statement that fires a trigger journals to a file
     PRAGMA synchronous = EXTRA; -- or a power cut just after a commit can bring back the journal, which undoes it
     PRAGMA fullfsync = ON;      -- on macOS a plain fsync stops at the drive's cache
-    PRAGMA cache_size = -32768
 """
+_LEAST_CACHE, _MOST_CACHE = 32 << 20, 160 << 20  # bytes
 
 
 class Patience:
@@ -64,11 +64,16 @@ def connect(path: Path, create: bool, read_only: bool, immutable: bool, patience
         db.enable_load_extension(True)
         db.load_extension(_vec0_path())
         db.enable_load_extension(False)
-        db.execute(f"PRAGMA query_only = {read_only}; {SETTINGS}").fetchall()
+        db.execute(f"PRAGMA query_only = {read_only}; PRAGMA cache_size = -{_cache_kib(path)}; {SETTINGS}").fetchall()
     except BaseException:
         disconnect(db, path, may_write=False)
         raise
     return db
+
+
+def _cache_kib(path: Path) -> int:
+    """Room for the faces and images of a large library, which a query about one person visits in no order."""
+    return min(max(path.stat().st_size // 6, _LEAST_CACHE), _MOST_CACHE) // 1024
 
 
 def disconnect(db: apsw.Connection, path: Path, may_write: bool) -> None:

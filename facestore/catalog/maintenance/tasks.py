@@ -67,6 +67,12 @@ def compact(file: Database) -> CompactReport:
     before = file.path.stat().st_size + wal.size(file.path)
     with file.writing() as db:
         rebuild_indexes(db)
+    vacuum(file)
+    return CompactReport(before, file.path.stat().st_size)
+
+
+def vacuum(file: Database) -> None:
+    """Write the file afresh, with no free page and no old page in its log."""
     with file.connected() as db:
         db.pragma("temp_store", "FILE")  # or the whole copy is built in memory
         try:
@@ -81,7 +87,6 @@ def compact(file: Database) -> CompactReport:
                 " so they are still there; compact it again"
             )
         time.sleep(0.02)
-    return CompactReport(before, file.path.stat().st_size)
 
 
 def _back_up_to_new_file(file: Database, target: Path) -> None:

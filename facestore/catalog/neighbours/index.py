@@ -19,6 +19,8 @@ from facestore.records import Array
 
 _CENTRE_SAMPLE = 2000
 _SAMPLED = 64  # one face in this many is in the partition that tells a search how far to look
+# Every 64th id would not do, since a library's rows may repeat with such a period. This is Knuth's hash.
+_IS_SAMPLED = f"({{}} & 0x7fffffff) * 2654435761 & 0xffffffff < {2**32 // _SAMPLED}"
 _STALE = "face_id IN (SELECT face_id FROM stale_vectors)"
 
 
@@ -85,9 +87,11 @@ def nearest(db: apsw.Connection, index: Index, vector: Array, wanted: int, among
         ids, distances = nearest(db, index, vector, int(wanted / share), None)
         if (allowed := np.isin(ids, among)).sum() >= wanted // 2:
             return ids[allowed], distances[allowed]
-    in_sample = min(int(1.1 * wanted / share / _SAMPLED) + 1, vec_tables.LARGEST_QUERY)
-    radius, step = int(_search(db, code, in_sample, "sampled = 1")[1].max(initial=0)), 4
-    condition, parameters = ("1", []) if among is None else (f"rowid {AMONG}", [listed(among)])
+    sample, condition, parameters = "sampled = 1", "1", []
+    if among is not None:
+        sample += f" AND rowid IN (SELECT value FROM json_each(?) WHERE {_IS_SAMPLED.format('value')})"
+        condition, parameters = f"rowid {AMONG}", [listed(among)]
+    radius, step = int(_search(db, code, int(1.1 * wanted / _SAMPLED) + 1, sample, *parameters)[1].max(initial=0)), 4
     while True:
         ids, distances = _search(db, code, wanted, f"distance <= ? AND {condition}", radius, *parameters)
         if len(ids) >= wanted // 2 or radius >= 8 * len(code):
@@ -119,8 +123,7 @@ def count_faults(db: apsw.Connection) -> int:
 
 
 def _insert(db: apsw.Connection, rows: list[tuple[int, bytes]]) -> None:
-    # Every 64th id would not do, since a library's rows may repeat with such a period. This is Knuth's hash.
-    sampled = f"(?1 & 0x7fffffff) * 2654435761 & 0xffffffff < {2**32 // _SAMPLED}"
+    sampled = _IS_SAMPLED.format("?1")
     db.executemany(f"INSERT INTO face_index (rowid, code, sampled) VALUES (?1, vec_bit(?2), {sampled})", rows)
 
 

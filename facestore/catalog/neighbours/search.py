@@ -16,7 +16,8 @@ from facestore.catalog.arrays import AMONG, SIZE, columns, embedding_model, list
 from facestore.catalog.lookup import column, find_faces
 from facestore.catalog.neighbours import codes, index
 from facestore.catalog.neighbours.vec_tables import LARGEST_QUERY
-from facestore.catalog.rows import Rows, fetch
+from facestore.catalog.rows import Rows
+from facestore.catalog.statuses import faces_by_status
 from facestore.common.probability import UNKNOWN_CROP_PX, sigmoid
 from facestore.errors import InputError
 from facestore.records import Array, Calibration
@@ -28,12 +29,6 @@ MARGIN = 0.7
 """How far past the farthest code among the best faces a better face may hide, in square roots of a code's bits."""
 
 _COLUMNS = ("face_id", "cosine", "probability", "image_id", "path", "cluster_id", "person_id", "name", "status")
-_STATUS_TABLES = {
-    "confirmed": "confirmations",
-    "suggested": "suggestions WHERE status = 'suggested'",
-    "grouped": "suggestions WHERE status = 'grouped'",
-    "ignored": "(SELECT face_id FROM ignored_faces UNION SELECT face_id FROM suggestions WHERE status = 'ignored')",
-}
 
 
 def search(
@@ -75,19 +70,8 @@ def _allowed(db: apsw.Connection, person_id: int | None, status: str | None) -> 
     """The ids of the faces that pass the filters; None when there is no filter."""
     if status is None and person_id is None:
         return None
-    if person_id is None:
-        return _with_status(db, str(status))
-    return columns(
-        db, ["face_id"], "face_identities WHERE person_id = ?1 AND status = coalesce(?2, status)", [person_id, status]
-    )[0]
-
-
-def _with_status(db: apsw.Connection, status: str) -> Array:
-    """What `face_identities` says, without the joins that make it slow for most of a library."""
-    if status != "alone":
-        return columns(db, ["face_id"], _STATUS_TABLES[status])[0]
-    (faces,) = columns(db, ["id"], "faces")
-    return faces[~np.isin(faces, np.concatenate([_with_status(db, other) for other in _STATUS_TABLES]))]
+    faces = " UNION ALL ".join(faces_by_status(status, person_id).values())
+    return columns(db, ["face_id"], f"({faces})")[0]
 
 
 def _score_candidates(db: apsw.Connection, vector: Array, k: int, among: Array | None) -> tuple[Array, Array] | None:
@@ -137,9 +121,8 @@ def _score(db: apsw.Connection, vector: Array, among: Array | None) -> tuple[Arr
 
 
 def _describe(db: apsw.Connection, face_id: int, ids: Array, cosines: Array) -> Rows:
-    literals = ", ".join(map(str, ids.tolist()))  # a subquery here would make SQLite compute the whole view
-    query = f"SELECT face_id, {', '.join(_COLUMNS[3:])} FROM face_identities WHERE face_id IN ({literals})"
-    identities = {row[0]: row[1:] for row in fetch(db, query)}
+    query = f"SELECT face_id, {', '.join(_COLUMNS[3:])} FROM face_identities WHERE face_id = ?"
+    identities = {row[0]: row[1:] for row in db.executemany(query, ids[:, None].tolist())}
     scored = zip(ids.tolist(), cosines.tolist(), _probabilities(db, face_id, ids, cosines), strict=True)
     return Rows(_COLUMNS, ((*scores, *identities[scores[0]]) for scores in scored if scores[0] in identities))
 

@@ -93,15 +93,15 @@ CREATE VIEW cluster_summaries AS
            (SELECT cohesion FROM cluster_vectors WHERE cluster_id = cluster.id) AS cohesion,
            (SELECT avg(CASE WHEN status = 'confirmed' THEN 1.0 ELSE confidence END) FROM suggestions
             WHERE cluster_id = cluster.id AND status < 'withheld') AS mean_confidence,
-           (SELECT count(DISTINCT face.image_id) FROM suggestions AS member
-            JOIN faces AS face ON face.id = member.face_id
-            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS photos,
-           (SELECT min(image.taken) FROM suggestions AS member
-            JOIN faces AS face ON face.id = member.face_id JOIN images AS image ON image.id = face.image_id
-            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS first_taken,
-           (SELECT max(image.taken) FROM suggestions AS member
-            JOIN faces AS face ON face.id = member.face_id JOIN images AS image ON image.id = face.image_id
-            WHERE member.cluster_id = cluster.id AND member.status < 'withheld') AS last_taken
+           -- IN visits the faces in the order in which they are stored, and a join would not.
+           (SELECT count(DISTINCT image_id) FROM faces
+            WHERE id IN (SELECT face_id FROM suggestions WHERE cluster_id = cluster.id AND status < 'withheld')) AS photos,
+           (SELECT min(taken) FROM faces AS face JOIN images AS image ON image.id = face.image_id
+            WHERE face.id IN (SELECT face_id FROM suggestions
+                              WHERE cluster_id = cluster.id AND status < 'withheld')) AS first_taken,
+           (SELECT max(taken) FROM faces AS face JOIN images AS image ON image.id = face.image_id
+            WHERE face.id IN (SELECT face_id FROM suggestions
+                              WHERE cluster_id = cluster.id AND status < 'withheld')) AS last_taken
     FROM clusters AS cluster
     LEFT JOIN people AS person ON person.id = cluster.person_id
     WHERE NOT cluster.ignored
