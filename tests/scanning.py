@@ -14,6 +14,7 @@ pytest.importorskip("cv2", reason="the photos extra is not installed")
 from facestore.photos import decoding, detection, models
 
 PAIR = {RED: LEFT, GREEN: RIGHT}
+TAKEN = "2019:07:04 18:30:00"
 LOOSE = (0.025, 0.05, 0.3, 0.6)  # twice as wide and high as LEFT
 
 
@@ -46,7 +47,7 @@ def searched(monkeypatch):
 
 @pytest.fixture
 def folder(tmp_path):
-    paint(tmp_path / "photos" / "a.jpg", PAIR, taken="2019:07:04 18:30:00")
+    paint(tmp_path / "photos" / "a.jpg", PAIR, taken=TAKEN)
     paint(tmp_path / "photos" / "trip" / "b.PNG", {BLUE: MIDDLE})
     paint(tmp_path / "photos" / "trip" / "c.webp", {})
     return tmp_path / "photos"

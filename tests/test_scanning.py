@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from photographs import BLUE, GREEN, LEFT, MIDDLE, RED, RIGHT, packet, paint, patch, region
-from scanning import LOOSE, PAIR, START, catalog, faces, folder, searched
+from scanning import LOOSE, PAIR, START, TAKEN, catalog, faces, folder, searched
 
 import facestore
 from facestore.cli import main
@@ -82,6 +82,46 @@ def test_moved_files_are_followed_and_copies_are_new(catalog, folder, searched):
     assert str(catalog.scan(folder)) == "4 photographs: 1 scanned, 2 unchanged, 1 moved, 1 face added."
     assert faces(catalog)[0] == (1, "renamed.jpg", "Grandma", 0.1) and faces(catalog)[2] == START[2]
     assert searched == ["copy.png"]
+
+
+@pytest.mark.parametrize(
+    ("path", "taken"),
+    [
+        ("photos/trip/a.png", TAKEN),
+        ("photos/b.jpg", TAKEN),
+        ("photos/z.jpg", "2001:01:01 10:00:00"),
+        ("new/z.jpg", TAKEN),
+    ],
+)
+def test_a_file_that_was_moved_and_edited_keeps_its_decisions(catalog, folder, tmp_path, path, taken):
+    (folder / "a.jpg").unlink()
+    moved = Path(paint(tmp_path / path, {RED: RIGHT, GREEN: LEFT}, taken=taken))
+    report = catalog.scan(moved.parent)
+    assert faces(catalog) == [(1, moved.name, "Grandma", 0.8), (2, moved.name, None, 0.1), START[2]]
+    assert (report.moved, report.scanned, report.missing) == (1, 1, [])
+
+
+def test_a_forgotten_face_stays_out_of_a_file_that_was_moved_and_edited(catalog, folder):
+    catalog.remove_faces(2)
+    catalog.forget("Grandma")
+    (folder / "a.jpg").unlink()
+    paint(folder / "trip" / "a.png", {RED: LEFT}, taken=TAKEN)
+    assert catalog.scan(folder).moved == 1 and faces(catalog) == START[2:]
+
+
+def test_other_people_under_the_same_name_and_time_are_a_new_photograph(catalog, folder):
+    (folder / "a.jpg").unlink()
+    paint(folder / "trip" / "a.jpg", {BLUE: LEFT}, taken=TAKEN)
+    assert catalog.scan(folder).missing == [str(folder / "a.jpg")] and faces(catalog)[:3] == START
+
+
+@pytest.mark.parametrize("unplugged", [False, True])
+def test_an_edited_copy_takes_no_decision_from_its_original(catalog, folder, tmp_path, unplugged):
+    if unplugged:
+        folder.rename(tmp_path / "away")
+    paint(tmp_path / "exports" / "a.jpg", PAIR, taken=TAKEN, quality=50)
+    assert catalog.scan(tmp_path / "exports").faces_added == 2
+    assert catalog.face(1).path == str(folder / "a.jpg")
 
 
 def test_identical_copies_keep_their_own_decisions_when_the_tree_moves(catalog, folder, tmp_path):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from facestore.catalog.contents.faces import add_batches, require_model
@@ -19,7 +20,7 @@ from facestore.catalog.contents.image_faces import (
     place_of,
     stored_files,
 )
-from facestore.catalog.contents.images import path_of, record_images
+from facestore.catalog.contents.images import follow_moves, path_of, record_images
 from facestore.catalog.contents.markers import forgotten_boxes, move_forgotten_boxes
 from facestore.catalog.contents.xmp_names import outdate_names
 from facestore.catalog.file.connection import Database
@@ -94,6 +95,7 @@ def scan_folder(
 ) -> ScanReport:
     """A scan without its regroup."""
     from facestore.engine.workers import Workers
+    from facestore.jobs.origins import Origins
     from facestore.photos import detection
     from facestore.photos.models import locate
 
@@ -112,14 +114,31 @@ def scan_folder(
         read_names(file, retagged, sidecars, report, progress)
         known |= stored_files(file, retagged)  # one that its sidecar has turned is due again
         due = {path: stamp for path, stamp in present.items() if again or known.get(path, ())[:2] != stamp}
-        searches = workers.stream(
-            "Finding faces",
-            lambda path: _search(path, due[path], known.get(path, StoredFile()), again, finder, sidecars),
-            due,
-        )
-        for batch in _batches(searches, report):
+        unchanged = max(len(present) - len(due) - report.moved, 0)
+        origins = Origins(file, known, report.missing)
+        returned: dict[str, str] = {}  # the old paths of the files that were moved and edited
+
+        def search(path: str) -> Searched | str:
+            before = known.get(returned.get(path, path), StoredFile())
+            return _search(path, due[path], before, again, finder, sidecars)
+
+        def has_returned(result: Searched | str) -> bool:
+            """Give a new file the record of the vanished one that it is. It is then searched as an edit of that."""
+            if isinstance(result, str) or result.path in known:
+                return False
+            times = result.named.own_time, result.named.corrected_time
+            if origin := origins.claim(result.path, times, result.found.vectors):
+                follow_moves(file, {origin: result.path})
+                returned[result.path] = origin
+            return bool(origin)
+
+        for batch in _batches(filterfalse(has_returned, workers.stream("Finding faces", search, due)), report):
             _take_faces(file, batch, again, report)
-    report.photographs, report.unchanged = len(present), max(len(present) - len(due) - report.moved, 0)
+        for batch in _batches(workers.stream("Finding faces in moved photographs", search, returned), report):
+            _take_faces(file, batch, again, report)
+    report.moved += len(returned)
+    report.missing = sorted(set(report.missing) - set(returned.values()))
+    report.photographs, report.unchanged = len(present), unchanged
     return report
 
 
