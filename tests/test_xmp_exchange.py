@@ -103,7 +103,31 @@ def test_a_sidecar_does_not_hide_the_photographs_rating_and_keywords(catalog, fo
     assert catalog.write_xmp().written == [str(sidecar)] and catalog.write_xmp().written == []
     [tags] = exiftool_tags(sidecar)
     assert sorted(face["Name"] for face in tags.pop("RegionInfo")["RegionList"]) == ["Grandma", "Uncle"]
+    del tags["Copied"]
     assert tags == {"SourceFile": str(sidecar), "Rating": 4, "Subject": ["picnic"], "City": "Rome"}
+
+
+@needs_exiftool
+def test_a_later_change_in_the_photograph_reaches_its_sidecar_and_undoes_none_made_there(catalog, folder, sidecar):
+    attributes = 'photoshop:City="Rome" photoshop:State="Lazio" photoshop:Country="Italy"'
+    photograph = paint(folder / "a.jpg", PAIR, xmp=with_properties(DESCRIBED, attributes=attributes))
+    catalog.write_xmp()
+    exiftool(
+        ["-XMP:City=Ostia", "-XMP:State=", sidecar],
+        ["-XMP:Rating=5", "-XMP:Subject+=sea", "-XMP:Title=Lunch", "-XMP:Country=", "-XMP:City=Roma", photograph],
+    )
+    assert catalog.write_xmp().written == [str(sidecar)] and catalog.write_xmp().written == []
+    [tags] = exiftool_tags(sidecar)
+    shown = [tags.get(name) for name in ("Rating", "Subject", "Title", "Country", "City", "State")]
+    assert shown == [5, ["picnic", "sea"], "Lunch", None, "Ostia", None]
+    assert [face["Name"] for face in tags["RegionInfo"]["RegionList"]] == ["Grandma"]
+
+
+def test_a_time_copied_into_a_sidecar_does_not_outrank_a_correction_in_the_photograph(catalog, folder):
+    for taken in "1970-05-01T12:00:00", "1968-05-01T12:00:00":
+        paint(folder / "a.jpg", PAIR, xmp=packet(attributes=f'photoshop:DateCreated="{taken}"'))
+        catalog.scan(folder)
+        assert catalog.write_xmp().written and catalog.photos("Grandma")[0].taken == taken
 
 
 def test_no_nameless_region_comes_before_a_named_one(catalog, sidecar):

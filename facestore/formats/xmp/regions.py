@@ -5,11 +5,15 @@ facestore does not understand is written back as it was.
 
 The names that are only suggestions are listed in a property of the photograph, `facestore:Suggested`. A mark on the
 region itself would be lost, since a manager that saves one face writes all the regions afresh.
+
+What a sidecar copied from its photograph is listed in `facestore:Copied`, each property with a digest of its value. A
+later difference between the two files then tells which of them was changed.
 """
 
 from __future__ import annotations
 
 import copy
+import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,6 +27,7 @@ from facestore.formats.xmp.schemas import MICROSOFT, MWG, SCHEMAS, Schema, add_f
 FOR_EXTENSION = NS["photoshop"] + "SidecarForExtension"
 ORIENTATION = NS["tiff"] + "Orientation"
 SUGGESTED = NS["facestore"] + "Suggested"
+COPIED = NS["facestore"] + "Copied"
 EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/">\n<rdf:RDF xmlns:rdf="{RDF[1:-1]}">\n</rdf:RDF>\n</x:xmpmeta>'.encode()
 MOST_REGIONS = 1000
 LARGEST_COPIED = 2**16  # characters of a property; a longer one is a phone's depth map or a second picture
@@ -85,7 +90,7 @@ class Packet:
     def regions(self, orientation: int, problems: list[str]) -> list[Region]:
         """The named faces. One that cannot be placed is added to `problems` and does not spoil the others."""
         regions: list[Region] = []
-        suggested = self._suggested()
+        suggested = self._listed(SUGGESTED)
         for schema in SCHEMAS:
             found = []
             for face in self._faces(schema):
@@ -113,7 +118,7 @@ class Packet:
         replace is left alone, and entered in `disputed` by its position. `size` is the displayed size in pixels.
         """
         boxes = [stored(verdict.box, orientation) for verdict in verdicts]
-        suggested, changes = self._suggested(), []
+        suggested, changes = self._listed(SUGGESTED), []
         for index, (verdict, regions) in enumerate(zip(verdicts, self._regions_on(boxes), strict=True)):
             names = {region.name for region in regions} - {""}
             others = sorted(names - {verdict.name})
@@ -135,13 +140,51 @@ class Packet:
             if renamed:
                 changes += [(before, after) for before in going or [""]]
             suggested = suggested - {*going, after} | ({after} if verdict.suggested else set())
-        self._set_suggested(suggested)
+        self._set_listed(SUGGESTED, suggested)
         self._put_nameless_last()
         return changes
 
-    def adopt(self, other: Packet, left_out: Collection[str]) -> None:
-        """Copy the properties of another packet that this one lacks."""
-        wanted = other.properties() - self.properties() - set(left_out)
+    def follow(self, embedded: Sequence[Packet], left_out: Collection[str]) -> None:
+        """Keep a sidecar's copy of the embedded XMP up to date. A property that was changed in the sidecar stays.
+
+        A sidecar with nothing but regions starts such a copy. One that another program made is left as it is.
+        """
+        ours, is_bare = self.properties(), self.properties() <= {MWG.root, SUGGESTED}
+        if not is_bare and COPIED not in ours:
+            return
+        regional = {SUGGESTED, COPIED, *(schema.root for schema in SCHEMAS)}  # the catalog keeps these in step
+        copied = self._copied()
+        sources = {name: packet for packet in reversed(embedded) for name in packet.properties() - {*left_out, COPIED}}
+        wanted = sources.keys() & regional - ours if is_bare else set()
+        for name in (sources.keys() | copied.keys()) - regional:
+            digest = sources[name]._digest(name) if name in sources else None
+            if self._digest(name) in (copied.get(name), digest) and digest != copied.get(name):
+                self._remove(name)
+                copied.pop(name, None)
+                if digest:
+                    wanted.add(name)
+                    copied[name] = digest
+        for packet in embedded:
+            self._adopt(packet, {name for name in wanted if sources[name] is packet})
+        self._set_listed(COPIED, {f"{digest} {name}" for name, digest in copied.items()})
+
+    def is_copy(self, name: str) -> bool:
+        """Whether a property is still as it was copied from the photograph, and so corrects nothing."""
+        return self._copied().get(name, "") == self._digest(name)
+
+    def _copied(self) -> dict[str, str]:
+        return {name: digest for digest, _, name in (item.partition(" ") for item in self._listed(COPIED))}
+
+    def _digest(self, name: str) -> str | None:
+        """A digest of a property's values that does not depend on the form in which they are written."""
+        if name not in self.properties():
+            return None
+        texts = [subject.get(name, "") for subject in self._subjects()]
+        for part in self._rdf.iterfind(f"*/{name}"):
+            texts += part.xpath(".//text() | .//@*[local-name() != 'parseType']")
+        return hashlib.sha256("\0".join(sorted(filter(None, map(str.strip, texts)))).encode()).hexdigest()[:16]
+
+    def _adopt(self, other: Packet, wanted: Collection[str]) -> None:
         for subject in other._subjects():
             attributes = {key: text for key, text in subject.attrib.items() if key in wanted}
             attributes = {key: text for key, text in attributes.items() if len(text) <= LARGEST_COPIED}
@@ -219,21 +262,26 @@ class Packet:
                 for item in [item for item, has_name in zip(items, named, strict=True) if not has_name]:
                     item.getparent().append(item)
 
-    def _suggested(self) -> set[str]:
-        return {(item.text or "").strip() for item in self._rdf.iterfind(f"*/{SUGGESTED}/*/{RDF}li")}
+    def _listed(self, name: str) -> set[str]:
+        return {(item.text or "").strip() for item in self._rdf.iterfind(f"*/{name}/*/{RDF}li")}
 
-    def _set_suggested(self, names: set[str]) -> None:
-        if names == self._suggested():
+    def _set_listed(self, name: str, items: set[str]) -> None:
+        if items == self._listed(name):
             return
-        for listing in self._rdf.findall(f"*/{SUGGESTED}"):
-            subject = listing.getparent()
-            subject.remove(listing)
-            if not len(subject) and len(subject.attrib) <= 1:
+        self._remove(name)
+        if items:
+            bag = append(append(self._add_subject({}, {}), name), RDF + "Bag")
+            for item in sorted(items):
+                append(bag, RDF + "li").text = item
+
+    def _remove(self, name: str) -> None:
+        for subject in self._subjects():
+            parts = subject.findall(name)
+            for part in parts:
+                subject.remove(part)
+            had_it = subject.attrib.pop(name, None) is not None or parts
+            if had_it and not len(subject) and set(subject.attrib) <= {RDF + "about"}:
                 self._rdf.remove(subject)
-        if names:
-            bag = append(append(self._add_subject({}, {}), SUGGESTED), RDF + "Bag")
-            for name in sorted(names):
-                append(bag, RDF + "li").text = name
 
 
 def embedded_packets(packets: Sequence[bytes], source: str, problems: list[str]) -> list[Packet]:

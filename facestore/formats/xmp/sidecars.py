@@ -20,7 +20,6 @@ from facestore.errors import InputError
 from facestore.formats.xmp import dates
 from facestore.formats.xmp import regions as xmp
 from facestore.formats.xmp.rdf import NS
-from facestore.formats.xmp.schemas import MWG
 
 MOST_BYTES = 64 * 2**20  # editors keep their masks in sidecars, which then reach several megabytes
 # A copy of these in a sidecar would outrank a later correction in the photograph, or means nothing outside it.
@@ -73,7 +72,8 @@ class Sidecars:
         for path in self._candidates(photograph):
             with suppress(InputError):
                 packet = self._loaded(path)
-                time = dates.stated_time([packet], dates.TAKEN + (() if camera else dates.DIGITISED))
+                names = dates.TAKEN + (() if camera else dates.DIGITISED)
+                time = dates.stated_time([packet], tuple(name for name in names if not packet.is_copy(name)))
                 if time and self._describes(packet, photograph, None):
                     return time
         for path in self._takeout(photograph):
@@ -133,9 +133,8 @@ class Sidecars:
         left_out = NEVER_COPIED + (dates.TAKEN + dates.DIGITISED if has_exif_time else ())
         for packet in self._own(photograph) or map(_load, self._new_names(photograph)):
             before, is_new = bytes(packet), not os.path.exists(packet.source)
-            if packet.properties() <= {MWG.root, xmp.SUGGESTED}:
-                for source in xmp.embedded_packets(embedded, photograph, []):
-                    packet.adopt(source, left_out)
+            if sources := xmp.embedded_packets(embedded, photograph, []):
+                packet.follow(sources, left_out)
             changes = packet.update(verdicts, orientation, size, update.disputed)
             if bytes(packet) == before or (is_new and not changes and not any(verdict.name for verdict in verdicts)):
                 continue
