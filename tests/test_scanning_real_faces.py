@@ -108,6 +108,15 @@ def test_a_print_that_lies_the_wrong_way_up_gives_the_upright_face(find, angle):
     assert cosine(found.vectors[0], original.vectors[0]) > 0.85
 
 
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_someone_lying_down_is_found_beside_someone_upright(find, angle):
+    canvas = Image.new("RGB", (2000, 1500), "grey")
+    canvas.paste(PORTRAIT, (200, 400))
+    canvas.paste(PORTRAIT.rotate(angle, expand=True), (1200, 400))
+    first, second = find(canvas).vectors
+    assert cosine(first, second) > 0.85
+
+
 def test_every_face_in_a_panorama_is_found(find):
     canvas = Image.new("RGB", (12_000, 1_500), "grey")
     for at in range(12):

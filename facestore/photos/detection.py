@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from facestore.common.matching import same_place
 from facestore.errors import InputError
 from facestore.photos.decoding import Header, decode
 from facestore.photos.models import RECOGNISER, Models
@@ -40,7 +41,7 @@ CLOSE_MIN_SCORE = 0.7
 CLEARLY_UPRIGHT = 0.92  # no turned face scored this much
 TURNED_MIN_SCORE = 0.88  # for a face that lies sideways or upside down, which is rarer than a false detection
 TURNS = [cmath.rect(1, math.pi * eighth / 4) for eighth in (0, 1, -1, 2, -2, 3, -3, 4)]
-GLANCE_PX = 400  # the longer side at which a photograph with no upright face is tried the other ways up
+GLANCE_PX = 400  # the longer side at which a photograph is tried the other ways up
 
 
 class Found(NamedTuple):
@@ -92,7 +93,7 @@ class FaceFinder(threading.local):
         pixels = _shrunk(np.asarray(enlarge(search_px)), search_px)
         boxes = self._boxes(pixels, [0])
         looks = examine(boxes)
-        if all(look is None or look.turned for look in looks) and (turns := self._likely_turns(pixels, any(looks))):
+        if turns := self._likely_turns(pixels, boxes, looks):
             boxes = self._boxes(pixels, [0, *turns])
             looks = examine(boxes)
         faces = sorted(filter(None, looks), key=lambda face: -face.box[2] * face.box[3])
@@ -118,12 +119,17 @@ class FaceFinder(threading.local):
             return rows
         return _with_large_faces(rows, self._detector.search(_shrunk(pixels, max(pixels.shape) // REDUCTION)), pixels)
 
-    def _likely_turns(self, pixels: Array, has_turned_face: bool) -> list[int]:
-        """The quarter turns at which a print that was scanned the wrong way up may show faces."""
-        if has_turned_face:
+    def _likely_turns(self, pixels: Array, boxes: Array, looks: list[Face | None]) -> list[int]:
+        """The quarter turns that may show more faces: of someone lying down, or in a print scanned the wrong way up."""
+        if any(looks) and all(look is None or look.turned for look in looks):
             return [1, 2, 3]
-        small = _shrunk(pixels, GLANCE_PX)
-        return [turn for turn in (1, 3, 2) if len(self._detector.search(np.rot90(small, turn)))]
+        small, known = _shrunk(pixels, GLANCE_PX), [box for box, look in zip(boxes, looks, strict=True) if look]
+
+        def shows_more(turn: int) -> bool:
+            seen = _turned_back(self._detector.search(np.rot90(small, turn)), turn)[:, :4]
+            return any(not any(same_place(box, other) for other in known) for box in seen.tolist())
+
+        return list(filter(shows_more, (1, 3, 2)))
 
     def _look_closely(self, picture: Image, box: Array) -> Face | None:
         """Find the face in a box again, enlarged and the right way up."""
