@@ -1,7 +1,7 @@
 """In a browser: no slip of the hand and no other program puts an answer on the wrong faces."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from browsing import browser as browser
@@ -20,6 +20,8 @@ from reviewing import (
 )
 from reviewing import catalog as catalog
 from reviewing import original as original
+
+SEARCH = "**/api/people?search=*"
 
 
 def ask_whether_the_largest_is(catalog, person):
@@ -306,3 +308,64 @@ def test_a_merge_that_is_split_and_made_again_loses_no_face(browser, catalog):
         merge_into(page, grandma, "Aunt")
         regrouped(catalog)
         assert faces_of(catalog, "Aunt") == LOOKS[0] + LOOKS[2]
+
+
+def test_the_redo_keys_undo_nothing(browser, catalog):
+    with opened(browser, catalog, "questions") as page:
+        enter(page, "Grandma")
+        press(page, "Control+Shift+Z")
+        assert len(catalog.history()) == 1
+        press(page, "Control+z")
+        assert not catalog.history()
+
+
+@contextmanager
+def slow(page, address):
+    """Hold back the answers to some requests until the block ends."""
+    held = []
+    page.route(address, lambda route: held.append(route))
+    with page.expect_request(address):
+        yield
+    page.unroute(address)
+
+
+def test_enter_straight_after_a_search_opens_the_person_searched_for(browser, catalog):
+    name(catalog, 1, "Grandma")
+    name(catalog, 34, "Uncle")
+    with opened(browser, catalog, "people") as page:
+        with slow(page, SEARCH):
+            page.get_by_role("searchbox").fill("Unc")
+            page.keyboard.press("Enter")
+        expect(page.locator(".subject h1")).to_have_text("Uncle")
+
+
+def test_a_search_that_ends_late_leaves_the_address_of_the_next_view(browser, catalog):
+    with opened(browser, catalog, "people") as page:
+        with page.expect_event("requestfinished", lambda request: "search=" in request.url), slow(page, SEARCH):
+            page.get_by_role("searchbox").fill("Unc")
+            go(page, "cluster/1")
+        page.locator(".pick").first.click()
+        press(page, "i", "Enter")
+        expect(page.locator("h1")).to_have_text("Who is this?")
+        assert page.url.endswith("#/cluster/1") and len(catalog.history()) == 1
+
+
+def test_a_completion_chosen_before_the_list_is_renewed_stays_chosen(browser, catalog):
+    name(catalog, 34, "Grandma")
+    with opened(browser, catalog, "cluster/1") as page:
+        page.keyboard.type("Gr")
+        expect(page.get_by_role("option").last).to_contain_text("Grnew person")
+        with slow(page, SEARCH):
+            page.keyboard.type("a")
+            page.keyboard.press("ArrowDown")
+        expect(page.get_by_role("option").last).to_contain_text("Granew person")
+        press(page, "Enter")
+        assert [person.name for person in catalog.people()] == ["Grandma"]
+
+
+def test_a_photographs_link_to_the_view_behind_it_closes_it(browser, catalog):
+    person = name(catalog, 1, "Grandma")
+    with opened(browser, catalog, f"person/{person}") as page:
+        page.locator(".subject [data-face]").first.click()
+        page.locator("dialog h2 a").click()
+        expect(page.locator("dialog")).to_have_count(0)

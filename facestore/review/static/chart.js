@@ -29,7 +29,6 @@ export function chart(title, rows, column, format, current) {
     (place === 0 || place > 2) &&
       svg("text", { x: x(row.probability), y: BOTTOM + 19, "text-anchor": "middle" }, exactPercent(row.probability)),
   ]);
-  const inUse = current >= rows[0].probability && current <= rows.at(-1).probability;
   return h(
     "figure.chart",
     {},
@@ -38,7 +37,7 @@ export function chart(title, rows, column, format, current) {
       "svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title} at each probability, as in the table` },
       marks,
-      inUse && svg("line", { class: "current", x1: x(current), x2: x(current), y1: TOP, y2: BOTTOM }),
+      current && svg("line", { class: "current", x1: x(current), x2: x(current), y1: TOP, y2: BOTTOM }),
       svg("polyline", { points: rows.map((row) => `${x(row.probability)},${y(row[column])}`).join(" ") }),
       points,
     ),

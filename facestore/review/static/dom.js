@@ -53,6 +53,8 @@ export function crop(faceId, loading = "lazy", address = `crop/${faceId}`) {
 export function dialog(kind, label, ...children) {
   const element = h(`dialog.${kind}`, { "aria-label": label, onclose: () => element.remove() }, children);
   element.addEventListener("mousedown", (event) => event.target === element && element.close());
+  // A link to the view behind the dialog draws nothing anew, so nothing else would close it.
+  element.addEventListener("click", (event) => event.target.hash === location.hash && element.close());
   document.body.append(element);
   element.showModal();
   return element;

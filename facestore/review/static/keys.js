@@ -106,7 +106,8 @@ function onKey(event) {
   if (field && key === "Escape" && !field.closest("dialog")) return field.blur();
   if (field && (isText || field.value || field.dataset.typedIn || field.closest("dialog"))) return;
   if (isText) return event.altKey || onText(event);
-  if (!event.altKey) onShortcut(event, isChord(event) ? `Control+${key.toLowerCase()}` : key);
+  const chord = `Control+${event.shiftKey ? "Shift+" : ""}${key.toLowerCase()}`;
+  if (!event.altKey) onShortcut(event, isChord(event) ? chord : key);
 }
 
 export function listenToKeys() {

@@ -61,6 +61,7 @@ export function nameForm(label, choose, { about, except, existingOnly, autofocus
   }
 
   function show(people) {
+    const chosen = options[active];
     options = people;
     fill(
       list,
@@ -85,7 +86,7 @@ export function nameForm(label, choose, { about, except, existingOnly, autofocus
       ),
     );
     input.ariaExpanded = people.length > 0;
-    highlight(-1);
+    highlight(chosen ? people.findIndex((person) => person.id === chosen.id) : -1);
   }
 
   function highlight(place) {

@@ -1,7 +1,7 @@
 // Everyone at a glance: how much is named, the people, and the clusters that have no name yet.
 
 import { count, crop, empty, fill, h, number, percent } from "./dom.js";
-import { isRegrouping, link } from "./page.js";
+import { isBusy, isRegrouping, link } from "./page.js";
 import { getPage, pager } from "./parts.js";
 import { get, tell } from "./server.js";
 
@@ -31,16 +31,21 @@ export async function peopleView(parameters, id, { status }) {
     "data-keys": "/",
     value: parameters.search,
   });
-  search.addEventListener("input", async () => {
+  let searching;
+  async function find() {
     const text = search.value;
-    const found = await lists({ search: text.trim() || null }, status, news).catch((error) =>
-      tell(error.message, "problem"),
-    );
-    if (text !== search.value || !found) return;
-    history.replaceState(null, "", link("people", { search: text.trim() || null }));
+    const asked = { search: text.trim() || null };
+    const found = await lists(asked, status, news).catch((error) => tell(error.message, "problem"));
+    if (text !== search.value || !found || isBusy() || !search.isConnected) return;
+    history.replaceState(null, "", link("people", asked));
     fill(results, found);
+  }
+  search.addEventListener("input", () => (searching = find()));
+  search.addEventListener("keydown", async (event) => {
+    if (event.key !== "Enter") return;
+    await searching;
+    if (search.isConnected) results.querySelector(".card")?.click();
   });
-  search.addEventListener("keydown", (event) => event.key === "Enter" && results.querySelector(".card")?.click());
   const hidden =
     overview.hidden > 0 &&
     h(
