@@ -213,6 +213,15 @@ def test_the_catalog_knows_what_has_changed_since_the_last_regroup(catalog):
     assert [ids.tolist() for ids in pending_faces(catalog)] == [[], []]
 
 
+def test_a_quick_regroup_keeps_a_confidence_within_a_thousandth_and_a_full_one_does_not(catalog):
+    store(catalog)
+    for confidence, rows, kept in (0.9008, 0, 0.9), (0.9016, 4, 0.9016):
+        assert store(catalog, [0] * 4, part(catalog, [9, 10, 11, 12], [3]), confidence=confidence).rows == rows
+        assert shown(catalog, "confidence")[8:] == [kept] * 4
+    store(catalog, confidence=0.9017)
+    assert shown(catalog, "confidence") == [0.9017] * 12
+
+
 def test_a_quick_regroup_replaces_the_alternatives_of_its_part_alone(catalog):
     catalog.confirm(1, "Grandma")
     store(catalog, runners_up=[[4, 1], [8, 1]], lookalikes=[[0, 1], [1, 2]])

@@ -27,11 +27,12 @@ def millionths(probability: Array) -> Array:
 
 
 def difference(
-    stored: Stored, face_ids: Array, confirmed: Array, flagged: Array, outcome: Outcome, next_id: int
+    stored: Stored, face_ids: Array, confirmed: Array, flagged: Array, outcome: Outcome, next_id: int, slack: int
 ) -> Difference:
     """Compare an outcome with what is stored. New clusters take ids from `next_id` on.
 
-    `face_ids`, `confirmed` and `flagged` (ignored as one of a cluster) line up with the outcome.
+    `face_ids`, `confirmed` and `flagged` (ignored as one of a cluster) line up with the outcome. A row stays as it
+    is if only its confidence differs, and by no more than `slack` millionths.
     """
     ignored = outcome.ignored & (outcome.person < 0)
     aside = np.append(ignored, False)[outcome.labels]
@@ -46,7 +47,9 @@ def difference(
     old_person = look_up(stored.cluster_ids, stored.cluster_person, old_cluster)
     person = look_up(wanted.cluster_ids, wanted.cluster_person, wanted.cluster)
     same = (wanted.status == old_status) & (person == old_person)
-    changed = np.flatnonzero(~same | (wanted.cluster != old_cluster) | (wanted.millionths != old_millionths))
+    changed = np.flatnonzero(
+        ~same | (wanted.cluster != old_cluster) | (abs(wanted.millionths - old_millionths) > slack)
+    )
     removed = rows_of(wanted.face_ids, stored.face_ids) < 0
     old_cluster_person = look_up(stored.cluster_ids, stored.cluster_person, wanted.cluster_ids, missing=-2)
     removed_clusters = stored.cluster_ids[rows_of(wanted.cluster_ids, stored.cluster_ids) < 0]

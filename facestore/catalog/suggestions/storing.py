@@ -29,6 +29,9 @@ from facestore.catalog.suggestions.snapshot import (
 )
 from facestore.records import Array, Fit, Outcome, Written
 
+QUICK_SLACK = 1000
+"""A quick regroup leaves a confidence that is within so many millionths. A decision nudges most of its person's."""
+
 # Triggers keep these rows, but a client may have emptied the derived tables.
 _PLACE_MARKED_FACES = """INSERT INTO routine_place SELECT DISTINCT face_id FROM marked_faces
                          WHERE (SELECT count(*) FROM mark_places) <> (SELECT count(*) FROM marked_faces)"""
@@ -69,7 +72,8 @@ class Job:
             if 2 * present.sum() < len(present):  # what it was fitted to is gone, perhaps for another model's vectors
                 fit = None
         next_id = 1 + (db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").get or 0)
-        plan = difference(stored, snapshot.face_ids, confirmed, flagged, outcome, next_id)
+        slack = QUICK_SLACK if snapshot.scope else 0
+        plan = difference(stored, snapshot.face_ids, confirmed, flagged, outcome, next_id, slack)
         written = record.with_the_rest(db, plan.written, stored) if snapshot.scope else plan.written
         written = replace(written, overtaken=overtaken)
         if not write:
