@@ -71,6 +71,8 @@ def main(sizes: tuple[int], dimension: int, kind: str, seed: int, keep: Path | N
             if not original.exists():
                 original.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(build(scratch / "new.db", made()), original)
+            with facestore.open(original) as catalog:
+                catalog.regroup()  # which does nothing, unless another version of the engine grouped a kept catalog
             columns |= timings(Bench(original, scratch, clock), size, chosen)
     if columns:
         print_table(f"{kind}, {dimension} dimensions", columns)
