@@ -83,6 +83,11 @@ def link(
         counts=np.zeros(3, np.int64),
     )
     parent, columns = np.arange(count), np.arange(count)
+    if len(inside) <= 2 * BATCH and slots == count:  # every row at once, with no choosing
+        state.slot[:], state.holder[:], state.sums[:] = columns, columns, 0
+        _add_grid(
+            faces.grid(inside, inside), inside, inside, current, current, faces.image, faces.confirmed, state.sums
+        )
     while _advance(state, parent, columns, *limits):
         columns = columns[state.status[columns] != GONE]
         current = parent[current]
