@@ -51,11 +51,16 @@ class Basis(NamedTuple):
     learnt: Learnt
 
 
+def configured(file: Database, workers: Workers) -> Method:
+    """The method that the catalog's settings ask for."""
+    return Method(workers, chosen_probability(file) or engine.DEFAULT_PROBABILITY, load_pin(file))
+
+
 @contextmanager
 def method_of(file: Database, progress: Progress | None, threads: int | None = None) -> Iterator[Method]:
-    """A pool of threads, with the catalog's settings."""
+    """The same, with a pool of threads."""
     with Workers(threads, progress) as workers:
-        yield Method(workers, chosen_probability(file) or engine.DEFAULT_PROBABILITY, load_pin(file))
+        yield configured(file, workers)
 
 
 def comparable(file: Database) -> tuple[Snapshot, list[int]]:
@@ -116,12 +121,11 @@ def split(
     file: Database, part: Library, min_probability: float | None, method: Method
 ) -> tuple[list[Array], float] | None:
     fit = load_fit(file)
-    if not (fit and Learnt.restored(fit.parameters)):
+    if not fit or not (learnt := Learnt.restored(fit.parameters)):
         fit = learn(file, method)
-    learnt = Learnt.restored(fit.parameters)
-    return learnt and splitting.split(
-        part, method.pin or fit.calibration, learnt, min_probability, Method(method.workers)
-    )
+        learnt = Learnt.restored(fit.parameters)
+    calibration = method.pin or fit.calibration
+    return learnt and splitting.split(part, calibration, learnt, min_probability, Method(method.workers))
 
 
 def tune(file: Database, probabilities: list[float], method: Method) -> Iterator[tuple[float, float, int, float, int]]:

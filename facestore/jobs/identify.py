@@ -10,8 +10,7 @@ from facestore.catalog.arrays import look_up
 from facestore.catalog.file.connection import Database
 from facestore.catalog.row_types import IdentityRow
 from facestore.catalog.rows import Rows
-from facestore.catalog.suggestions import outsiders, settings, surroundings
-from facestore.engine import DEFAULT_PROBABILITY
+from facestore.catalog.suggestions import outsiders, surroundings
 from facestore.engine.people import identify as scoring
 from facestore.engine.people import pipeline
 from facestore.engine.people.unsupervised import Method
@@ -33,7 +32,7 @@ def identify(file: Database, embeddings: Any, images: Any, crop_px: Any) -> Rows
     images = [f"\n{row}" for row in range(len(embeddings))] if images is None else images
     with file.reading() as db:
         library = outsiders.as_library(db, FaceBatch(images, embeddings, crop_px=crop_px))
-        method = Method(Workers(1), settings.min_probability(db) or DEFAULT_PROBABILITY, settings.pinned(db))
+        method = computing.configured(file, Workers(1))
         if not len(library.vectors):
             return outsiders.identity_rows(db, *np.empty((3, 0), np.int64))
         if basis := computing.basis(file, thin_from=REGROUPED_AT_ONCE):

@@ -24,7 +24,7 @@ from facestore.catalog.suggestions.regroups import (
     store_fit,
     store_outcome,
 )
-from facestore.common.words import sample
+from facestore.common.words import counted, sample
 from facestore.engine.arguments import checked_calibration, checked_probability, checked_progress
 from facestore.errors import InputError
 from facestore.records import Array, Calibration, Fit, Library, Progress, Written
@@ -50,7 +50,7 @@ class RegroupReport(Written):
         if self.superseded:
             return "Nothing stored: another regroup or a change of model came first."
         line = (
-            f"{self.faces:,} faces, {self.clusters:,} clusters: {self.confirmed:,} confirmed,"
+            f"{counted(self.faces, 'face')}, {counted(self.clusters, 'cluster')}: {self.confirmed:,} confirmed,"
             f" {self.suggested:,} suggested, {self.grouped:,} grouped, {self.alone:,} alone"
             f"{f', {self.ignored:,} ignored' if self.ignored else ''}. {self._changes()}"
         )
