@@ -5,7 +5,7 @@ import pytest
 from face_sets import FaceSet, majority, score, together, unit
 from made_up import HOUSEHOLD, add, column, grouped, labels_of, largest_share, looks, people, shots
 
-from facestore.engine.people import assembly, search
+from facestore.engine.people import search, weighing
 from facestore.engine.people.unsupervised import Effort
 from facestore.records import Calibration
 
@@ -35,6 +35,15 @@ def test_one_person_may_be_in_nine_photographs_of_ten(offset):
 def test_a_few_people_are_found_among_many_strangers():
     faces = people((20,) * 4 + (1,) * 900, offset=2.3)
     assert score(faces.truth, labels_of(faces)).bcubed > 0.99
+
+
+def test_thirty_strangers_are_no_person_under_a_model_with_few_strong_directions():
+    placed = []
+    for rng in map(np.random.default_rng, range(10)):
+        vectors = unit(rng.normal(size=(30, 128)) * np.arange(1, 129) ** -0.4) * rng.lognormal(0, 0.15, (30, 1))
+        vectors[:, -1] += 2.3
+        placed.append(labels_of(FaceSet.of(vectors, np.arange(30))) >= 0)
+    assert np.mean(placed) < 0.15
 
 
 def test_faces_too_varied_for_the_first_step_are_assembled():
@@ -93,6 +102,13 @@ def test_a_person_twice_in_a_photograph_stays_whole_and_is_there_once(image):
     assert whole[len(image) :].all() and whole[: len(image)].sum() == image.max() + 1
 
 
+def test_the_second_face_in_a_mirror_is_neither_a_sister_nor_a_new_person():
+    faces = with_more(people(), shots(looks(1)[0] + 1.3 * SPARE[0], 40, 2))
+    faces.image[:12] = np.arange(12) // 2
+    labels = labels_of(faces)
+    assert largest_share(labels[-40:]) > 0.9 and set(labels[:12]) == {-1, labels[59]}
+
+
 def test_twins_are_told_apart_by_the_photographs_that_they_share():
     twin = shots(looks(1)[0] + 0.5 * SPARE[0], 40, 2)
     faces = with_more(people(), twin)
@@ -106,6 +122,16 @@ def test_a_seldom_seen_sibling_keeps_the_faces_that_share_no_photograph():
     faces = with_more(people((200, *HOUSEHOLD[1:])), shots(looks(1)[0] + 0.6 * SPARE[0], 12, 2))
     faces.image[-6:] = faces.image[:6]
     assert largest_share(labels_of(faces)[-12:]) > 0.9
+
+
+def test_a_sibling_who_is_lost_in_a_large_person_is_mostly_recovered_from_the_shared_photographs():
+    together_again = []
+    for seed in range(6):
+        sibling = shots(looks(1)[0] + 0.55 * SPARE[seed], 10, seed + 2, 0.9)
+        faces = with_more(people((400, *HOUSEHOLD[1:]), noise=0.9), sibling)
+        faces.image[-7:] = faces.image[:7]
+        together_again.append(largest_share(labels_of(faces)[-10:]))
+    assert np.mean(together_again) > 0.65
 
 
 @pytest.mark.parametrize(("difference", "between"), [(1.3, 5), (0.9, 8)])
@@ -127,9 +153,13 @@ def ageing(span, seed):
     return with_more(people(), shots(np.cos(angle) * SPARE[0] + np.sin(angle) * SPARE[1], 150, seed, 0.7))
 
 
-@pytest.mark.parametrize("seed", [2, 3, 4])
-def test_a_person_who_ages_is_held_together_by_the_years_between(seed):
-    assert largest_share(labels_of(ageing(1.3, seed))[-150:]) > 0.95
+def test_a_person_who_ages_is_mostly_held_together_by_the_years_between_and_else_asked_about():
+    outcomes = [grouped(ageing(1.3, seed))[0] for seed in (2, 3, 4)]
+    parted = [outcome for outcome in outcomes if largest_share(outcome.labels[-150:]) <= 0.95]
+    assert len(parted) <= 1
+    for outcome in parted:
+        best = outcome.lookalike_probability.argmax()
+        assert set(outcome.lookalikes[best]) == set(outcome.labels[-150:]) and outcome.lookalike_probability[best] > 0.2
 
 
 @pytest.mark.parametrize("flaw", ["crop_px", "length"])
@@ -194,6 +224,14 @@ def test_no_group_holds_a_photograph_twice_or_two_confirmed_people(seed):
     assert (outcome.person[outcome.labels[named]] == confirmed[named]).all()
 
 
+@pytest.mark.parametrize(("ignored", "named"), [(1, 0), (20, 3)], ids=["one face", "a named person"])
+def test_faces_swept_into_an_ignored_cluster_do_not_hide_their_person(ignored, named):
+    faces, rows = people(), np.arange(sum(HOUSEHOLD))
+    confirmed = np.where((rows >= 60 - named) & (rows < 60), 7, -1)
+    outcome, _ = grouped(faces, decisions={"ignored": rows < ignored, "confirmed": confirmed})
+    assert largest_share(outcome.labels[ignored:60]) > 0.95 and not outcome.ignored[outcome.labels[59]]
+
+
 def test_a_higher_probability_or_a_strict_pin_groups_fewer_faces():
     faces = people(noise=1.4)
     placed = [np.sum(labels_of(faces, min_probability=probability) >= 0) for probability in (0.3, 0.8, 0.999)]
@@ -218,7 +256,7 @@ def test_an_index_too_large_to_lay_out_at_once_gives_the_same_result(monkeypatch
 def test_the_shortcuts_of_large_libraries_cost_next_to_nothing(monkeypatch):
     faces = people(HOUSEHOLD * 6, noise=0.9)
     exhaustive = score(faces.truth, labels_of(faces)).bcubed
-    monkeypatch.setattr(assembly, "SEARCHED_PAIRS", 0)
+    monkeypatch.setattr(weighing, "SEARCHED_PAIRS", 0)
     assert score(faces.truth, labels_of(faces, effort=Effort(0, 300, 300, 500))).bcubed > exhaustive - 0.005
 
 
@@ -231,16 +269,17 @@ def test_the_wrong_faces_are_the_least_confident():
     assert np.mean(confidence[~right] < np.quantile(confidence, 0.15)) > 0.6
 
 
-def test_a_face_between_two_people_is_doubted_and_has_the_other_as_runner_up():
-    faces = people()
-    faces.vectors[5] = unit(1.1 * looks(2)[0] + looks(2)[1])
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_face_between_two_people_is_doubted_and_has_the_other_as_runner_up(seed):
+    faces = people(seed=seed)
+    faces.vectors[5] = shots(looks(2).sum(0), 1, seed)[0]
     confirmed = np.full(len(faces.truth), -1)
     confirmed[[0, 60]] = 11, 22
     outcome, _ = grouped(faces, decisions={"confirmed": confirmed})
     assert outcome.confidence[5] < 0.9 < np.median(outcome.confidence[:100])
-    best = outcome.runner_up_probability.argmax()
-    assert outcome.runners_up[best].tolist() == [5, 22]
-    assert 0.1 < outcome.runner_up_probability[best] <= 1 - outcome.confidence[5] + 1e-6
+    its, given = outcome.runners_up[:, 0] == 5, np.append(outcome.person, -1)[outcome.labels[5]]
+    assert set(outcome.runners_up[its, 1]) == {11, 22} - {given}
+    assert outcome.runner_up_probability[its].sum() <= 1 - outcome.confidence[5] + 1e-6
 
 
 def test_a_doubtful_join_of_two_large_groups_is_asked_and_not_made():

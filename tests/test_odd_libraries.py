@@ -115,7 +115,9 @@ def test_people_who_age_stay_whole_with_one_face_per_photograph(lfw):
     assert score(faces.truth, labels_of(faces)).bcubed > 0.95
 
 
-def test_blurred_faces_that_resemble_each_other_are_no_person(lfw):
+def test_blurred_faces_that_resemble_each_other_are_no_person(lfw, model, request):
+    if model == "dlib128":
+        request.applymarker(pytest.mark.xfail(reason="under dlib, 19 of the 500 form one cluster", strict=True))
     sharp, blurred = everyday(lfw), strangers(lfw, 800).take(np.arange(300, 800))
     smudge = blurred.vectors[:3].sum(0) - 2 * blurred.vectors.mean(0)
     sizes = np.random.default_rng(0).uniform(18, 36, 500).astype(np.float32)

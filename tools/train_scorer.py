@@ -14,35 +14,52 @@ import argparse
 import json
 from itertools import pairwise
 from multiprocessing import get_context
-from multiprocessing.pool import Pool
 from pathlib import Path
 
 import numpy as np
-from face_sets import MODELS, FaceSet, own_labels, score
+from face_sets import MODELS, FaceSet, own_labels
 from simulation import Simulator
 from threadpoolctl import threadpool_limits
 
 from facestore.common.probability import sigmoid
 from facestore.engine.people.assembly import Assembly
 from facestore.engine.people.groups import COUNT
-from facestore.engine.people.measurements import MEASUREMENTS, SHARED, UNKNOWN_WHEN_STORED, Pairs
+from facestore.engine.people.measurements import (
+    BEYOND_CHANCE,
+    INSIDE,
+    LINKED,
+    MEASUREMENTS,
+    OF_LIBRARY,
+    SHARED,
+    SHARED_PART,
+    UNKNOWN_WHEN_STORED,
+    Pairs,
+)
 from facestore.engine.people.scorer import BELONGS, WEIGHTS, Costs, Scorer
 from facestore.engine.people.unsupervised import Method, group_library
+from facestore.engine.people.weighing import weigh
 from facestore.engine.workers import Workers
 from facestore.records import Array
 
 PASSES = (0.03, 0.1, 0.27, 0.6)  # shares of the libraries
+SMALL_PASS = 0.25  # a last one, of libraries so small that they cost little and the others hardly weigh them
 HIDDEN = (128, 48)
 BATCH = 1024
+MOST_REPEATS = 3  # of an example that matters much, or is from a small library
 EPOCHS = 14
-FIRST_COSTS, COST_STEPS = Costs(0.0, -1.3, 0.3), (0.3, 0.5, 0.1)
+DECAY = 1100  # shared out over the steps, so that it is the same for any number of examples
+NOISE = 0.03  # in each measurement's standard deviations
+LIBRARY_NOISE = 0.6  # an exact census would tell which set a library is cut from
+COSTS = Costs(stranger=0.0, stray=-1.2, doubling=0.45)
+"""A wrong stranger costs one correction, as a missed face does. A stray costs one either way, so only BCubed F minds.
+Corrections alone would charge 0.69 for each doubling, and F nothing."""
 simulator: Simulator
 
 
 def untrained() -> Scorer:
     """For the first pass: join what is clearly nearer than chance."""
     weights = np.zeros((MEASUREMENTS, 3), np.float32)
-    weights[4] = 25
+    weights[BEYOND_CHANCE] = 25
     return Scorer([(weights, np.full(3, -6, np.float32))], Costs(0, 0, 0))
 
 
@@ -80,11 +97,12 @@ def answers(truth: Array, assembly: Assembly, pairs: Pairs) -> Array:
     return np.where(known[:, None], np.c_[belongs, np.where(inside, is_main, np.nan), recurs], np.nan)
 
 
-def examples(job: tuple[Scorer, list[int]]) -> tuple[Array, Array]:
-    """Measurements and answers from one library. Doubtful pairs and large guests are kept more often."""
-    scorer, seed = job
+def examples(job: tuple[Scorer, list[int], bool]) -> tuple[Array, Array]:
+    """Measurements and answers from one library. Doubtful pairs and large guests count for more."""
+    scorer, seed, small = job
     rng = np.random.default_rng(seed)
-    faces, met = simulator.library(rng), [(np.empty((0, MEASUREMENTS), np.float32), np.empty((0, 3)), np.empty(0))]
+    faces = simulator.small_library(rng) if small else simulator.library(rng)
+    met = [(np.empty((0, MEASUREMENTS), np.float32), np.empty((0, 3)), np.empty(0))]
 
     unlinked = rng.random() < 0.2  # as stored clusters are, in a quick regroup
 
@@ -100,14 +118,17 @@ def examples(job: tuple[Scorer, list[int]]) -> tuple[Array, Array]:
             return odds
 
     assembly = grouped(faces, scorer, Recording)
-    assembly.weigh(assembly.shots(assembly.active))
+    weigh(assembly, assembly.shots(assembly.active))
+    one, other = assembly.groups.label[rng.integers(len(faces.truth), size=(2, 30))]  # as `split` and slips ask
+    assembly.odds(assembly.between(one[one != other], other[one != other]), photographs=False)
     measured, right, worth = map(np.concatenate, zip(*met, strict=True))
-    kept = rng.random(len(worth)) < worth * min(1, 20 * len(faces.truth) ** 0.5 / max(worth.sum(), 1))
+    wanted = np.minimum(worth * min(MOST_REPEATS, 18 * len(faces.truth) ** 0.5 / max(worth.sum(), 1)), MOST_REPEATS)
+    kept = np.repeat(np.arange(len(worth)), (wanted + rng.random(len(worth))).astype(int))
     return measured[kept], right[kept].astype(np.float32)
 
 
 def fit(measured: Array, right: Array, rng: np.random.Generator) -> list[tuple[Array, Array]]:
-    """Logistic loss by Adam with weight decay, at a rate that falls to nothing."""
+    """Logistic loss by Adam with weight decay, at a rate that falls to nothing, on measurements blurred by noise."""
     mean, spread = measured.mean(0, np.float64).astype(np.float32), measured[::7].std(0) + 1e-3
     widths = (MEASUREMENTS, *HIDDEN, 3)
     values = []
@@ -115,9 +136,12 @@ def fit(measured: Array, right: Array, rng: np.random.Generator) -> list[tuple[A
         values += [rng.standard_normal((inputs, outputs), np.float32) / inputs**0.5, np.zeros(outputs, np.float32)]
     moments = [np.zeros((2, *value.shape), np.float32) for value in values]
     steps = EPOCHS * len(right) // BATCH
+    blur = np.full(MEASUREMENTS, NOISE, np.float32)
+    blur[-OF_LIBRARY:], blur[[INSIDE, LINKED, SHARED, SHARED_PART]] = LIBRARY_NOISE, 0
+    noise = blur * rng.standard_normal((50 * BATCH, MEASUREMENTS), np.float32)
     for step in range(1, steps + 1):
         rows = rng.integers(len(right), size=BATCH)
-        layers = [(measured[rows] - mean) / spread]
+        layers = [(measured[rows] - mean) / spread + noise[rng.integers(49 * BATCH) :][:BATCH]]
         for weights, bias in zip(values[:-2:2], values[1:-2:2], strict=True):
             layers.append(np.maximum(layers[-1] @ weights + bias, 0))
         error = np.nan_to_num(sigmoid(layers[-1] @ values[-2] + values[-1]) - right[rows]) / BATCH
@@ -129,7 +153,7 @@ def fit(measured: Array, right: Array, rng: np.random.Generator) -> list[tuple[A
         for value, gradient, moment in zip(values, gradients, moments, strict=True):
             moment[0] += 0.1 * (gradient - moment[0])
             moment[1] += 0.005 * (gradient**2 - moment[1])
-            value -= rate * (moment[0] / (np.sqrt(moment[1]) + 1e-8) + 0.03 * (value.ndim > 1) * value)
+            value -= rate * (moment[0] / (np.sqrt(moment[1]) + 1e-8) + DECAY / steps * (value.ndim > 1) * value)
             value[np.abs(value) < 1e-12] = moment[0][np.abs(moment[0]) < 1e-20] = 0  # subnormal numbers are slow
             np.maximum(moment[1], 1e-24, out=moment[1])
     values[0] /= spread[:, None]
@@ -137,22 +161,8 @@ def fit(measured: Array, right: Array, rng: np.random.Generator) -> list[tuple[A
     return list(zip(values[::2], values[1::2], strict=True))
 
 
-def losses(job: tuple[list[Scorer], list[int]]) -> list[float]:
-    """How badly each scorer groups one library. A tenth more corrections weighs as much as 0.01 less of BCubed F."""
-    scorers, seed = job
-    faces = simulator.library(np.random.default_rng(seed))
-    scores = [score(faces.truth, grouped(faces, scorer).groups.label) for scorer in scorers]
-    return [np.log(one.corrections + 10) - 10 * one.bcubed for one in scores]
-
-
-def fit_costs(scorer: Scorer, seeds: list[list[int]], pool: Pool) -> Scorer:
-    """Move each cost to the lowest point of the parabola through a step to either side, but no further than those."""
-    steps = np.diag(COST_STEPS)
-    tried = [scorer._replace(costs=Costs(*(scorer.costs + step))) for step in (0 * steps[0], *steps, *-steps)]
-    loss = np.mean(pool.map(losses, [(tried, seed) for seed in seeds], chunksize=2), axis=0)
-    above, below = loss[1:4] - loss[0], loss[4:] - loss[0]
-    moves = np.clip((below - above) / np.maximum(2 * (above + below), 1e-9), -1, 1)
-    return scorer._replace(costs=Costs(*np.round(scorer.costs + moves * COST_STEPS, 2).tolist()))
+def stacked(parts: list[tuple[Array, Array]]) -> tuple[Array, ...]:
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def write(scorer: Scorer, path: Path) -> None:
@@ -183,15 +193,19 @@ def main() -> None:
     scorer, rng, seen = untrained(), np.random.default_rng(options.seed), []
     threadpool_limits(1)
     with get_context("spawn").Pool(None, start, (options.data, options.without)) as pool:
+
+        def lessons(number: int, share: float, small: bool = False) -> list[tuple[Array, Array]]:
+            jobs = [(scorer, [options.seed, number, one], small) for one in range(int(share * options.libraries))]
+            return pool.map(examples, jobs, chunksize=4)
+
         for number, share in enumerate(PASSES):
-            jobs = [(scorer, [options.seed, number, one]) for one in range(int(share * options.libraries))]
-            seen = (seen if number > 1 else []) + pool.map(examples, jobs, chunksize=4)
-            seen = [tuple(map(np.concatenate, zip(*seen, strict=True)))]
-            scorer = Scorer(fit(*seen[0], rng), FIRST_COSTS)
+            seen = [stacked((seen if number > 1 else []) + lessons(number, share))]
+            scorer = Scorer(fit(*seen[0], rng), COSTS)
+            write(scorer, options.output)
             print(f"pass {number}: {len(seen[0][1]):,} examples", flush=True)
-        scorer = fit_costs(scorer, [[options.seed, len(PASSES), one] for one in range(options.libraries // 15)], pool)
-    write(scorer, options.output)
-    print(scorer.costs)
+        scorer, rng = Scorer.read(options.output), np.random.default_rng([options.seed, len(PASSES)])
+        seen += lessons(len(PASSES), SMALL_PASS, small=True)
+    write(Scorer(fit(*stacked(seen), rng), COSTS), options.output)
 
 
 if __name__ == "__main__":

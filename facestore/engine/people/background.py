@@ -58,7 +58,7 @@ def canonical_order(vectors: Array) -> Array:
 def find_strangers(sample: Array) -> Strangers:
     """Start from the distance of the most outlying few of (m, d) unit vectors, and let it shrink to a fixed point."""
     distances = np.maximum(1 - sample @ sample.T, 1e-6)
-    distance = float(np.sort(np.median(distances, axis=1))[-min(FEW, len(sample))])
+    distance = float(np.sort(np.median(distances[:, : SAMPLE // 3], axis=1))[-min(FEW, len(sample))])
     for _ in range(4):
         apart = distances > CLOSE * max(distance, SMALLEST_DISTANCE)
         weight = (1 / np.count_nonzero(~apart, axis=1)).astype(np.float32)

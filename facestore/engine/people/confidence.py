@@ -15,6 +15,7 @@ from facestore.common.probability import sigmoid
 from facestore.engine.people.assembly import Assembly
 from facestore.engine.people.decisions import identities, people_of, ruled_out
 from facestore.engine.people.scorer import BELONGS
+from facestore.engine.people.weighing import weigh
 from facestore.records import Array, Library
 
 LEAST_PROBABILITY = 0.01  # for a runner-up or a lookalike to be worth a row
@@ -32,7 +33,7 @@ def believe(assembly: Assembly, library: Library, faces: Array) -> Beliefs:
     """The beliefs about the (n,) bool `faces`. Copies share those of their shot."""
     groups, leader, person = assembly.groups, assembly.leader, people_of(assembly, library)
     company = groups.count[groups.label] > 1
-    weighed = assembly.weigh(assembly.shots(faces & (company | (person >= 0).any())))  # else it has no runner-up
+    weighed = weigh(assembly, assembly.shots(faces & (company | (person >= 0).any())))  # else it has no runner-up
     people = person[np.column_stack([groups.label[weighed.faces], weighed.group[:, 1:]])]
     shared = shares(sigmoid(np.column_stack([weighed.main, weighed.odds[:, 1:]])), people, weighed.faces, library)
     vouched = np.isin(weighed.faces, leader[library.confirmed >= 0])

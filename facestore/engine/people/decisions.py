@@ -11,6 +11,8 @@ import numpy as np
 from facestore.engine.exact.confidence import group_people
 from facestore.engine.people.assembly import Assembly
 from facestore.engine.people.dividing import FEWEST_TO_DIVIDE, divide
+from facestore.engine.people.joining import join
+from facestore.engine.people.mending import companions
 from facestore.engine.people.unsupervised import LATE
 from facestore.records import Array, Library
 
@@ -117,7 +119,7 @@ def barred(assembly: Assembly, library: Library) -> Array:
             going = next((side for side in sides if free[side].all()), np.concatenate(sides))
             leaving[going] |= free[going] & all(map(len, sides))
     staying = groups.items.order[~leaving[groups.items.order]]
-    spare = assembly.companions(staying, identity, preferred=~free)
+    spare = companions(assembly, staying, identity, preferred=~free)
     leaving[spare] = free[spare]
     return groups.items.order[leaving[groups.items.order]]
 
@@ -146,6 +148,6 @@ def enforce(assembly: Assembly, library: Library) -> None:
         return shunned
 
     assembly.shuns = shuns
-    assembly.join(LATE)
+    join(assembly, LATE)
     assembly.fixed = fixed
     assembly.set_aside(barred(assembly, library))

@@ -6,8 +6,10 @@ import numpy as np
 
 from facestore.common.probability import sigmoid
 from facestore.engine.people.confidence import shares
+from facestore.engine.people.joining import SURE
 from facestore.engine.people.learnt import Learnt
 from facestore.engine.people.unsupervised import FirstStep, Method, place_among
+from facestore.engine.people.weighing import weigh
 from facestore.records import Array, Library, Surroundings
 
 
@@ -15,6 +17,7 @@ def identify(library: Library, around: Surroundings, learnt: Learnt, method: Met
     """For each face, its place in `around` or -1 for nobody, and the probability that it is that one.
 
     Of two faces in one photograph, the surer gets a person or a cluster, and the other tries its next choice.
+    Of two that are sure, it is the more alike.
     """
     count, places = len(library.vectors), np.arange(len(around.ids))
     assembly = place_among(library, around, learnt, method, FirstStep.skipped(count))
@@ -22,16 +25,15 @@ def identify(library: Library, around: Surroundings, learnt: Learnt, method: Met
     assembly.closed[count + places] &= around.person < 0
     place = np.full(len(assembly.groups.count) + 1, -1)
     place[assembly.groups.label[count + places]] = places
-    weighed = assembly.weigh(np.arange(count))
+    weighed = weigh(assembly, np.arange(count))
     option, margin, probability = place[weighed.group], weighed.margin, sigmoid(weighed.odds)
     person = np.append(around.person, -1)[option]
     probability = shares(probability, person, np.arange(count), library)
 
     chosen, confidence, taken = np.full(count, -1), np.zeros(count, np.float32), set()
     row, column = np.nonzero((margin > 0) & (probability > 0))
-    for face, choice in zip(
-        *(part[np.argsort(-probability[row, column], kind="stable")] for part in (row, column)), strict=True
-    ):
+    ranked = np.lexsort((-weighed.likeness[row, column], -np.minimum(probability[row, column], sigmoid(SURE))))
+    for face, choice in zip(row[ranked], column[ranked], strict=True):
         seat = library.image[face], person[face, choice] if person[face, choice] >= 0 else -1 - option[face, choice]
         if chosen[face] < 0 and seat not in taken:
             chosen[face], confidence[face] = option[face, choice], probability[face, choice]

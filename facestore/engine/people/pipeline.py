@@ -12,6 +12,7 @@ from facestore.engine.people.calibration import describe, one_person
 from facestore.engine.people.confidence import believe, lookalikes
 from facestore.engine.people.groups import summed
 from facestore.engine.people.learnt import Learnt
+from facestore.engine.people.mending import return_reflections
 from facestore.engine.people.naming import give_names
 from facestore.engine.people.unsupervised import Method, group_library, group_part
 from facestore.records import Array, Calibration, Fit, Library, Outcome, Surroundings
@@ -54,8 +55,9 @@ def part(library: Library, around: Surroundings, learnt: Learnt, method: Method)
 
 
 def _conclude(assembly: Assembly, library: Library, votes: Array, stored: Array) -> Outcome:
-    """Apply the decisions and weigh the result. `stored` is each item's cluster id if it is one, else -1."""
+    """Finish the groups, apply the decisions and weigh the result. `stored` is each item's cluster id, or -1."""
     groups, faces, count = assembly.groups, ~assembly.fixed, len(library.vectors)
+    return_reflections(assembly)
     decisions.part_marked(assembly, library)
     doubts = give_names(assembly, library, votes)
     decisions.unite_marked(assembly, library)

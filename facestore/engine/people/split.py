@@ -35,7 +35,8 @@ def split(
         groups = members(grow(faces, min_probability, method.workers).cut(), everyone)
         return (groups, min_probability) if len(groups) > 1 else None
     assembly = group_part(library, Surroundings.nothing(library.vectors.shape[1]), learnt, method)
-    people = _substantial(_unlike_groups(assembly), LEAST_SHARE, 1)
+    people = sorted(_unlike_groups(assembly), key=len, reverse=True)
+    people = _substantial(people, LEAST_SHARE, len(people[:2][-1]) // 4)  # beside a second person, a few are strays too
     if len(people) == 1:
         people = _substantial(sides(people[0], assembly.directions), LEAST_SIDE, FEWEST_TO_DIVIDE)
     if len(people) < 2:
@@ -59,8 +60,10 @@ def _unlike_groups(assembly: Assembly) -> list[Array]:
     people: list[Array] = []
     waiting = groups.alive[np.argsort(-groups.count[groups.alive], kind="stable")]
     while len(waiting):
-        odds = assembly.odds(assembly.between(waiting[1:], np.full(len(waiting) - 1, waiting[0])), photographs=False)
-        unlike = np.r_[False, odds[:, BELONGS] < UNLIKE] & (len(people) + 1 < MOST_PEOPLE)
+        pairs = assembly.between(waiting[1:], np.full(len(waiting) - 1, waiting[0]))
+        unlike = assembly.odds(pairs, photographs=False)[:, BELONGS] < UNLIKE
+        unlike |= pairs.cosine < groups.background.spread  # as far as any stranger, where the scorer is seldom asked
+        unlike = np.r_[False, unlike] & (len(people) + 1 < MOST_PEOPLE)
         people.append(assembly.shots(np.isin(groups.label, waiting[~unlike])))
         waiting = waiting[unlike]
     return people

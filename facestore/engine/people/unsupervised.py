@@ -18,8 +18,10 @@ from facestore.engine.people import pieces
 from facestore.engine.people.assembly import Assembly
 from facestore.engine.people.background import SAMPLE, Strangers, background_of, canonical_order, find_strangers
 from facestore.engine.people.groups import Groups, Items
+from facestore.engine.people.joining import join
 from facestore.engine.people.learnt import Learnt, Usual
 from facestore.engine.people.measurements import Census
+from facestore.engine.people.mending import divide_uneven, move_faces, part_companions
 from facestore.engine.people.scorer import Scorer, shipped
 from facestore.engine.people.search import Neighbours
 from facestore.engine.workers import Workers
@@ -27,7 +29,7 @@ from facestore.records import Array, Calibration, Library, Surroundings
 
 PHASE = "Assembling people"
 USUAL_THRESHOLD = 6.0  # spreads of the strangers, at about which a learnt calibration has the default probability
-EARLY, LATE, LAST = (3.5, 3.5, 3.0, 2.5, 2.0), (2.0, 1.2, 0.6, 0.0, 0.0, 0.0), (0.0,) * 4  # margins, round by round
+EARLY, LATE, LAST = (3.5, 3.0, 2.5, 2.0), (1.5, 0.6, 0.0, 0.0, 0.0), (0.0,) * 4  # margins, round by round
 
 
 class Effort(NamedTuple):
@@ -89,7 +91,7 @@ def group_library(library: Library, method: Method, strangers: Strangers | None 
             items.vectors, shots, label[shots], strangers.centre, recentre=done > 0 and not placed
         )
         assembly = method.on(Groups(items, label, background, workers, effort), first, strangers)
-        assembly.join(levels)
+        join(assembly, levels)
         label = assembly.groups.label
     workers.progress(PHASE, 2, 3)
     _refine(assembly, method)
@@ -102,7 +104,7 @@ def group_part(library: Library, around: Surroundings, learnt: Learnt, method: M
     method = method._replace(effort=method.effort._replace(exhaustive=method.effort.exhaustive // 4))
     first, _ = _first_step(library, canonical_order(library.vectors), learnt.strangers, method, learning=False)
     assembly = place_among(library, around, learnt, method, first)
-    assembly.join(EARLY + LATE)
+    join(assembly, EARLY + LATE)
     _refine(assembly, method)
     return assembly
 
@@ -152,12 +154,12 @@ def _first_step(
 
 def _refine(assembly: Assembly, method: Method) -> None:
     if not method.pin:
-        assembly.divide_uneven()
-        assembly.part_companions()
-        assembly.join(LAST[:2])
-        assembly.move_faces()
-    assembly.join(LAST)
-    assembly.part_companions()
+        divide_uneven(assembly)
+        part_companions(assembly)  # a sibling's faces in the shared photographs gather, and then draw the others
+        join(assembly, LAST[:2])
+        move_faces(assembly)
+    join(assembly, LAST)
+    part_companions(assembly)
 
 
 def _numbered(label: Array, order: Array) -> Array:
