@@ -6,7 +6,6 @@ import numpy as np
 
 from facestore.common.probability import sigmoid
 from facestore.engine.people.confidence import shares
-from facestore.engine.people.joining import SURE
 from facestore.engine.people.learnt import Learnt
 from facestore.engine.people.unsupervised import FirstStep, Method, place_among
 from facestore.engine.people.weighing import weigh
@@ -16,8 +15,7 @@ from facestore.records import Array, Library, Surroundings
 def identify(library: Library, around: Surroundings, learnt: Learnt, method: Method) -> tuple[Array, Array]:
     """For each face, its place in `around` or -1 for nobody, and the probability that it is that one.
 
-    Of two faces in one photograph, the surer gets a person or a cluster, and the other tries its next choice.
-    Of two that are sure, it is the more alike.
+    Of two faces in one photograph, the more alike gets a person or a cluster, and the other tries its next choice.
     """
     count, places = len(library.vectors), np.arange(len(around.ids))
     assembly = place_among(library, around, learnt, method, FirstStep.skipped(count))
@@ -32,7 +30,8 @@ def identify(library: Library, around: Surroundings, learnt: Learnt, method: Met
 
     chosen, confidence, taken = np.full(count, -1), np.zeros(count, np.float32), set()
     row, column = np.nonzero((margin > 0) & (probability > 0))
-    ranked = np.lexsort((-weighed.likeness[row, column], -np.minimum(probability[row, column], sigmoid(SURE))))
+    preference = (-probability).argsort(1, kind="stable").argsort(1)
+    ranked = np.lexsort((-weighed.likeness[row, column], preference[row, column]))
     for face, choice in zip(row[ranked], column[ranked], strict=True):
         seat = library.image[face], person[face, choice] if person[face, choice] >= 0 else -1 - option[face, choice]
         if chosen[face] < 0 and seat not in taken:
