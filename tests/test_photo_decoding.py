@@ -46,12 +46,14 @@ def test_a_large_jpeg_is_decoded_at_reduced_size(tmp_path):
     assert decoding.photograph(path, 300).size == (150, 300)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_a_jpeg_past_pillows_limit_is_read_up_to_our_own(tmp_path, monkeypatch):
     jpeg, png = paint(tmp_path / "a.jpg"), paint(tmp_path / "a.png")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10_000)
     assert decoding.decode(jpeg, 100)[0].size == (100, 50)
     with pytest.raises(InputError, match="exceeds limit"):
         decoding.decode(png, 100)
+    assert Image.MAX_IMAGE_PIXELS == 10_000
     monkeypatch.setattr(decoding, "MOST_PIXELS", 50_000)
     with pytest.raises(InputError, match="larger than the limit"):
         decoding.decode(jpeg, 100)

@@ -8,6 +8,7 @@ import os
 import re
 import stat
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -29,7 +30,17 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 MOST_PIXELS = 300_000_000  # of a JPEG; other formats have Pillow's own, lower limit
 CROP_MARGIN = 1.4  # a crop's side over the longer side of the face's box
 EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"
-DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, Image.DecompressionBombError)
+DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    IndexError,
+    RuntimeError,
+    struct.error,
+    Image.DecompressionBombError,
+)
+_LIMIT_LOCK = threading.Lock()
 
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -84,7 +95,8 @@ def decode(path: str, at_least: int, orientation: int | None = None) -> tuple[Im
         for step in (UNDONE_BY.get(applied, applied), header.orientation):
             picture = picture.transpose(TURNS[step]) if step in TURNS else picture
     picture.info.clear()  # whoever saves the picture must not pass on an orientation or a location
-    picture.getexif().clear()
+    for tag in list(picture.getexif()):  # `clear` would parse each, and one may be damaged
+        del picture.getexif()[tag]
     return picture, header
 
 
@@ -116,7 +128,7 @@ def _decode(path: str, at_least: int) -> tuple[Image.Image, Header, int]:
             if not isinstance(image, JpegImagePlugin.JpegImageFile) or "truncated" not in str(error):
                 raise
     with open(path, "rb") as file:  # Pillow's own switch for this is global, and would hide the damage
-        ended = JpegImagePlugin.JpegImageFile(io.BytesIO(file.read() + b"\xff\xd9"))
+        ended = _open(io.BytesIO(file.read() + b"\xff\xd9"))
     return _pixels(ended, at_least), header._replace(cut_short=True), 1
 
 
@@ -189,15 +201,19 @@ def _errors_named(path: str) -> Iterator[None]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or str(error).strip()}") from error
 
 
-def _open(path: str) -> Image.Image:
+def _open(source: str | io.BytesIO) -> Image.Image:
     try:
-        return Image.open(path, formats=FORMATS)
+        return Image.open(source, formats=FORMATS)
     except Image.DecompressionBombError as too_large:
         # Phones take 200 megapixels, which is past Pillow's limit. A JPEG need not be decoded at that size.
-        try:
-            image = JpegImagePlugin.JpegImageFile(path)
-        except SyntaxError:
-            raise too_large from None
+        with _LIMIT_LOCK:  # the limit is the whole process's, so it is raised only while this header is read
+            usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MOST_PIXELS
+            try:
+                image = Image.open(source, formats=["JPEG"])
+            except UnidentifiedImageError:
+                raise too_large from None
+            finally:
+                Image.MAX_IMAGE_PIXELS = usual
         if image.width * image.height > MOST_PIXELS:
             image.close()
             raise ValueError(f"larger than the limit of {MOST_PIXELS // 1_000_000} megapixels") from None
