@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import tempfile
 from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
@@ -176,6 +177,13 @@ def write(scorer: Scorer, path: Path) -> None:
     path.write_text(head + ', "layers": [\n' + ",\n".join(layers) + "]}\n")
 
 
+def rounded(scorer: Scorer) -> Scorer:
+    """As it would be shipped."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(scorer, path := Path(folder, "scorer.json"))
+        return Scorer.read(path)
+
+
 def start(folder: Path, without: str | None) -> None:
     global simulator
     threadpool_limits(1)
@@ -201,9 +209,8 @@ def main() -> None:
         for number, share in enumerate(PASSES):
             seen = [stacked((seen if number > 1 else []) + lessons(number, share))]
             scorer = Scorer(fit(*seen[0], rng), COSTS)
-            write(scorer, options.output)
             print(f"pass {number}: {len(seen[0][1]):,} examples", flush=True)
-        scorer, rng = Scorer.read(options.output), np.random.default_rng([options.seed, len(PASSES)])
+        scorer, rng = rounded(scorer), np.random.default_rng([options.seed, len(PASSES)])
         seen += lessons(len(PASSES), SMALL_PASS, small=True)
     write(Scorer(fit(*stacked(seen), rng), COSTS), options.output)
 
